@@ -1,0 +1,28 @@
+"""Statistical studies of automated scoring."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that `study --help` and `study fit` pay only for what they need.
+_HOMES = {
+    "StudyError": "study.errors",
+    "analyze": "study.execution.reporting",
+    "evaluate": "study.evaluation",
+    "lmer": "study.stats",
+    "plan": "study.execution.planning",
+    "qwk": "study.metrics.agreement",
+    "register_scorer": "study.scorers.registry",
+    "run": "study.execution.running",
+    "scorer": "study.scorers.estimator",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'study' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Features of texts. Nothing here sees a score unless it is handed one."""

@@ -1,0 +1,1 @@
+"""Agreement statistics. Imports nothing else of ours."""

@@ -1,0 +1,60 @@
+"""A declared score scale, and the steps from a raw prediction to a reported score."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ties = Literal["even", "up"]
+
+# Just short of half a step, so that a trimmed score always rounds onto the scale.
+TRIM_TOLERANCE = 0.4998
+GRID_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Scale:
+    min: float
+    max: float
+    step: float = 1
+
+    def __post_init__(self) -> None:
+        steps = (self.max - self.min) / self.step if self.step > 0 else 0
+        if not (0.5 < steps < np.inf and abs(steps - round(steps)) < GRID_TOLERANCE):
+            raise ValueError(f"the scale {self} does not hold a positive whole number of steps")
+
+    def __str__(self) -> str:
+        by = "" if self.step == 1 else f" by {self.step:g}"
+        return f"{self.min:g} to {self.max:g}{by}"
+
+    @property
+    def points(self) -> Floats:
+        return np.linspace(self.min, self.max, round((self.max - self.min) / self.step) + 1)
+
+    def holds(self, scores: ArrayLike) -> NDArray[np.bool_]:
+        """Which scores are points of the scale."""
+        values = np.asarray(scores, dtype=float)
+        return np.abs(values - self.round(values)) < GRID_TOLERANCE * self.step
+
+    def trim(self, scores: ArrayLike, tolerance: float = TRIM_TOLERANCE) -> Floats:
+        margin = tolerance * self.step
+        return np.clip(np.asarray(scores, dtype=float), self.min - margin, self.max + margin)
+
+    def round(self, scores: ArrayLike, ties: Ties = "even") -> Floats:
+        """The nearest score points."""
+        from_zero = self.min / self.step
+        origin = 0 if abs(from_zero - round(from_zero)) < GRID_TOLERANCE else self.min
+        steps = (self.trim(scores) - origin) / self.step
+        return origin + self.step * (np.rint(steps) if ties == "even" else np.floor(steps + 0.5))
+
+
+def rescale(predicted: ArrayLike, human: ArrayLike, calibration: ArrayLike) -> Floats:
+    """Give predictions the mean and spread of the human scores in a calibration sample.
+
+    `calibration` holds the predictions for that sample. If they are constant the result is NaN.
+    """
+    human, calibration = np.asarray(human, dtype=float), np.asarray(calibration, dtype=float)
+    gain = human.std(ddof=1) / calibration.std(ddof=1) if np.ptp(calibration) > 0 else np.nan
+    return human.mean() + gain * (np.asarray(predicted, dtype=float) - calibration.mean())

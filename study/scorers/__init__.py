@@ -1,0 +1,1 @@
+"""Scorers, their tuning, and their scikit-learn face."""
