@@ -1,4 +1,4 @@
-"""What a report is made of. Numbers stay numbers, and text stays plain, until a format writes them."""
+"""What a report is made of. Numbers stay numbers, and text plain, until a format writes them."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ class Column:
     digits: int = 3
     spanner: str = ""  # Neighbours with the same spanner share a heading above their own.
     missing: str = "–"
+    upper: str = ""  # With the key of an upper limit, the column shows "[key, upper]".
+    repeats: bool = True  # If False, a label is shown only where it, or one to its left, changes.
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Table:
     columns: Sequence[Column]
     notes: Sequence[str] = ()
     label: str = ""
+    reference: str = ""  # The key of a true-or-false column. Its true rows read "reference".
 
 
 @dataclass(frozen=True)

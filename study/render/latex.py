@@ -1,0 +1,101 @@
+"""Tables in LaTeX. They need booktabs, and longtable if they are longer than a page."""
+
+from study.render import names
+from study.render.grid import Cell, note_of, spans_of, strips_of
+from study.render.model import Figure, Table
+from study.render.page_fit import GAP, PAGE, Fitted, Panel, panel_lines, panel_width, panels_of
+from study.render.tex_text import escape, escape_prose, width, wrap
+
+MOST_LINES_IN_A_FLOAT = 36
+SMALLER_SIZES = ("small", "footnotesize", "scriptsize", "tiny")
+END_OF_ROW = r" \tabularnewline"
+
+
+def to_latex(table: Table) -> str:
+    panels = panels_of(strips_of(table))
+    ems = max(map(panel_width, panels))
+    caption = rf"\caption{{{escape_prose(table.caption)}}}\label{{{label_of(table)}}}"
+    lines = sum(map(panel_lines, panels)) + (width(note_of(table)) + width(table.caption)) / 45
+    # The size is chosen by TeX, so that the table also fits a manuscript's narrower page.
+    sizing = [rf"\ifdim {ems:.1f}em>\linewidth\{size}\fi" for size in SMALLER_SIZES]
+    sizing.append(rf"\setlength{{\tabcolsep}}{{{GAP / 2}em}}")
+    if lines <= MOST_LINES_IN_A_FLOAT:
+        parts = [r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering", caption]
+        parts += [r"\smallskip", r"\begingroup", *sizing]
+        parts += ["\n\\par\\medskip\n".join(map(_tabular, panels)), r"\par\endgroup"]
+        parts += [*_note(table, ems), r"\end{table}"]
+    else:
+        parts = [r"% Needs \usepackage{booktabs,longtable}", r"\begingroup"]
+        parts += [r"\setlength{\LTcapwidth}{\linewidth}\setlength{\LTpost}{0pt}"]
+        parts += [r"\begingroup", *sizing]
+        parts += [_longtable(panel, "" if at else caption) for at, panel in enumerate(panels)]
+        parts += [r"\endgroup", r"\centering", *_note(table, ems), r"\par\endgroup\bigskip"]
+    return "\n".join(parts) + "\n"
+
+
+def label_of(block: Table | Figure) -> str:
+    return names.label(block.label or block.name)
+
+
+def _tabular(panel: Panel) -> str:
+    begin = rf"\begin{{tabular}}{{{_alignments(panel)}}}"
+    return "\n".join([begin, *_head(panel), *_body(panel), r"\bottomrule", r"\end{tabular}"])
+
+
+def _longtable(panel: Panel, caption: str) -> str:
+    continued = rf"\multicolumn{{{len(panel)}}}{{l}}{{\rlap{{\tablename~\thetable, continued}}}}"
+    # Every longtable takes a number, which a further panel has to give back.
+    parts = [] if caption else [r"\addtocounter{table}{-1}"]
+    parts += [rf"\begin{{longtable}}{{{_alignments(panel)}}}", (caption or continued) + END_OF_ROW]
+    parts += [*_head(panel), r"\endfirsthead", continued + END_OF_ROW, *_head(panel), r"\endhead"]
+    parts += [r"\bottomrule", r"\endfoot", *_body(panel), r"\end{longtable}"]
+    return "\n".join(parts)
+
+
+def _alignments(panel: Panel) -> str:
+    return "".join(f"p{{{each.width:.1f}em}}" if each.wraps else _side(each) for each in panel)
+
+
+def _side(column: Fitted) -> str:
+    return "r" if column.strip.numeric else "l"
+
+
+def _head(panel: Panel) -> list[str]:
+    spanners, rules = [], []
+    for spanner, span in spans_of([column.strip for column in panel]):
+        lines = wrap(spanner, panel_width(panel[span.start : span.stop]) - GAP)
+        spanners.append(rf"\multicolumn{{{len(span)}}}{{c}}{{{_stacked(lines, 'c')}}}")
+        if spanner:
+            rules.append(rf"\cmidrule(lr){{{span.start + 1}-{span.stop}}}")
+    headers = [_stacked(column.header, _side(column)) for column in panel]
+    above = [" & ".join(spanners) + END_OF_ROW, "".join(rules)] if spanners else []
+    return [r"\toprule", *above, " & ".join(headers) + END_OF_ROW, r"\midrule"]
+
+
+def _stacked(lines: list[str], side: str) -> str:
+    if len(lines) == 1:
+        return escape(lines[0])
+    stack = r"\\ ".join(map(escape, lines))
+    return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stack}\end{{tabular}}"
+
+
+def _body(panel: Panel) -> list[str]:
+    columns = [[_cell(cell, column) for cell in column.strip.cells] for column in panel]
+    return [" & ".join(row) + END_OF_ROW for row in zip(*columns, strict=True)]
+
+
+def _cell(cell: Cell, column: Fitted) -> str:
+    if column.wraps:
+        return rf"\raggedright {escape_prose(cell.text, column.width - 0.5)}"
+    return escape(cell.text) + (rf"\phantom{{{escape(cell.padding)}}}" if cell.padding else "")
+
+
+def _note(table: Table, ems: float) -> list[str]:
+    if not table.notes:
+        return []
+    share = min(max(1.06 * ems / PAGE, 0.7), 1)
+    return [
+        rf"\smallskip\begin{{minipage}}{{{share:.2f}\linewidth}}\footnotesize\raggedright",
+        rf"\emph{{Note.}} {escape_prose(note_of(table))}",
+        r"\end{minipage}",
+    ]

@@ -1,0 +1,81 @@
+"""Fits columns to a page: wraps headers, then text, then continues in a further panel."""
+
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from study.render.grid import Strip, spans_of
+from study.render.tex_text import width, wrap
+
+# In ems. A table this wide fits a 6.5-inch line in \small.
+PAGE = 50.0
+GAP = 1.0
+# The room for a header and for a text cell, from the loosest layout to the tightest.
+ROOMS = [(14, PAGE), (8, 36), (5, 28), (4, 22), (4, 16), (4, 12)]
+LONGEST_HEADER_WORD = 9
+MOST_FOR_STUB = 0.55
+
+
+@dataclass(frozen=True)
+class Fitted:
+    strip: Strip
+    header: list[str]
+    width: float
+    wraps: bool
+
+
+Panel = list[Fitted]
+
+
+def panels_of(strips: list[Strip]) -> list[Panel]:
+    """The columns in as few panels as will fit. Each repeats the labels on the left."""
+    for rooms in ROOMS:
+        fitted = _under_spanners([_fit(strip, *rooms) for strip in strips])
+        if panel_width(fitted) <= PAGE:
+            return [fitted]
+    stub = fitted[:1]
+    for column in fitted[1:]:
+        if column.strip.numeric or panel_width([*stub, column]) > MOST_FOR_STUB * PAGE:
+            break
+        stub.append(column)
+    panels = [list(stub)]
+    for spanner, run in groupby(fitted[len(stub) :], lambda column: column.strip.spanner):
+        columns = list(run)
+        stay_together = spanner and panel_width(stub + columns) <= PAGE
+        for part in [columns] if stay_together else [[column] for column in columns]:
+            if panel_width(panels[-1] + part) > PAGE:
+                panels.append(list(stub))
+            panels[-1] += part
+    return panels
+
+
+def panel_width(panel: Panel) -> float:
+    return sum(column.width + GAP for column in panel)
+
+
+def panel_lines(panel: Panel) -> int:
+    heights = [
+        [len(wrap(cell.text, each.width)) if each.wraps else 1 for cell in each.strip.cells]
+        for each in panel
+    ]
+    return max(len(each.header) for each in panel) + 2 + sum(map(max, zip(*heights, strict=True)))
+
+
+def _fit(strip: Strip, header_room: float, text_room: float) -> Fitted:
+    body = max(map(width, {cell.text + cell.padding for cell in strip.cells}), default=0)
+    wraps = not strip.numeric and body > text_room
+    body = text_room if wraps else body
+    header = wrap(strip.header, max(body, header_room, _longest_word(strip.header)))
+    return Fitted(strip, header, max(body, *map(width, header)), wraps)
+
+
+def _under_spanners(panel: Panel) -> Panel:
+    """Leave room for a spanner's words over narrow columns."""
+    for spanner, span in spans_of([column.strip for column in panel]):
+        lacking = _longest_word(spanner) + GAP - panel_width(panel[span.start : span.stop])
+        if lacking > 0:
+            panel[span[-1]] = replace(panel[span[-1]], width=panel[span[-1]].width + lacking)
+    return panel
+
+
+def _longest_word(text: str) -> float:
+    return min(max(map(width, text.split()), default=0) + 0.01, LONGEST_HEADER_WORD)

@@ -1,0 +1,27 @@
+<?xml version="1.0" encoding="UTF-8" standalone="yes"?>
+{% macro run(text, size, style="") -%}
+<w:r><w:rPr><w:rFonts w:ascii="Times New Roman" w:hAnsi="Times New Roman"/>{% if style %}<w:{{ style }}/>{% endif %}<w:sz w:val="{{ 2 * size }}"/></w:rPr><w:t xml:space="preserve">{{ text }}</w:t></w:r>
+{%- endmacro %}
+{% macro box(text, side, span=1, ruled=false) -%}
+<w:tc><w:tcPr>{% if span > 1 %}<w:gridSpan w:val="{{ span }}"/>{% endif %}{% if ruled %}<w:tcBorders><w:bottom w:val="single" w:sz="4"/></w:tcBorders><w:vAlign w:val="bottom"/>{% endif %}</w:tcPr><w:p><w:pPr><w:spacing w:before="20" w:after="20"/><w:jc w:val="{{ side }}"/></w:pPr>{{ run(text, points) }}</w:p></w:tc>
+{%- endmacro %}
+<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body>
+<w:p><w:pPr><w:keepNext/><w:spacing w:after="120"/></w:pPr>{{ run(table.caption|one_line, 11, "i") }}</w:p>
+{% for panel in panels %}
+{% set strips = panel|map(attribute="strip")|list %}
+{% if not loop.first %}<w:p/>{% endif %}
+<w:tbl>
+<w:tblPr><w:tblW w:w="0" w:type="auto"/><w:tblBorders><w:top w:val="single" w:sz="8"/><w:bottom w:val="single" w:sz="8"/></w:tblBorders><w:tblCellMar><w:left w:w="70" w:type="dxa"/><w:right w:w="70" w:type="dxa"/></w:tblCellMar></w:tblPr>
+<w:tblGrid>{% for column in panel %}<w:gridCol w:w="{{ twips(column) }}"/>{% endfor %}</w:tblGrid>
+{% if spans_of(strips) %}
+<w:tr><w:trPr><w:tblHeader/></w:trPr>{% for spanner, span in spans_of(strips) %}{{ box(spanner, "center", span|length, spanner) }}{% endfor %}</w:tr>
+{% endif %}
+<w:tr><w:trPr><w:tblHeader/></w:trPr>{% for strip in strips %}{{ box(strip.header, "right" if strip.numeric else "left", 1, true) }}{% endfor %}</w:tr>
+{% for row in rows_of(strips) %}
+<w:tr><w:trPr><w:cantSplit/></w:trPr>{% for strip, cell in row %}{{ box(cell.text ~ blank(cell.padding), "right" if strip.numeric else "left") }}{% endfor %}</w:tr>
+{% endfor %}
+</w:tbl>
+{% endfor %}
+<w:p><w:pPr><w:spacing w:before="120"/></w:pPr>{% if table.notes %}{{ run("Note. ", 9, "i") }}{{ run(note_of(table), 9) }}{% endif %}</w:p>
+<w:sectPr><w:pgSz w:w="12240" w:h="15840"/><w:pgMar w:top="1440" w:right="1440" w:bottom="1440" w:left="1440" w:header="720" w:footer="720" w:gutter="0"/></w:sectPr>
+</w:body></w:document>

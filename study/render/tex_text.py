@@ -1,0 +1,137 @@
+"""Any text as ASCII LaTeX that needs no package, and an estimate of how wide it will be set."""
+
+import re
+import unicodedata
+from functools import cache
+
+from study.render.grid import one_line
+
+BREAK = "\N{ZERO WIDTH SPACE}"
+# In ems. A longer word would run off a paragraph's line.
+LONGEST_WORD = 22
+
+
+def _pairs(characters: str, commands: str, form: str) -> dict[str, str]:
+    return {
+        character: form.replace("*", command)
+        for character, command in zip(characters, commands.split(), strict=True)
+    }
+
+
+SYMBOLS = {
+    **{character: f"\\{character}" for character in "#$%&_{}"},
+    **_pairs("[]*", "[ ] *", "{*}"),  # At the start of a row they would be read as options.
+    **_pairs('"`', "34 18", r"{\fontencoding{OT1}\ttfamily\char*}"),
+    **_pairs("–—‘’“”‐‑", "-- --- ` ' `` '' - -", "{*}"),
+    **_pairs("\\~^<>|", "backslash asciitilde asciicircum less greater bar", r"\text*{}"),
+    **_pairs("¡¿€°©®™‰•", "exclamdown questiondown euro degree copyright registered trademark "
+             "perthousand bullet", r"\text*{}"),
+    **_pairs("ßæÆœŒøØłŁıȷ§¶†‡£…", "ss ae AE oe OE o O l L i j S P dag ddag pounds dots", r"\*{}"),
+    **_pairs("ðÐþÞđĐŋŊ«»‹›„‚", "dh DH th TH dj DJ ng NG guillemotleft guillemotright "
+             "guilsinglleft guilsinglright quotedblbase quotesinglbase", r"\UseTextSymbol{T1}{\*}"),
+    **_pairs("αβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", "alpha beta gamma delta varepsilon zeta eta "
+             "theta iota kappa lambda mu nu xi pi rho varsigma sigma tau upsilon phi chi psi omega "
+             "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega", r"$\*$"),
+    **_pairs("ΑΒΕΖΗΙΚΜΝΟΡΤΧο⁄", "A B E Z H I K M N O P T X o /", "*"),
+    **_pairs("×±≤≥≠≈∞·→←↔√÷∈", "times pm leq geq neq approx infty cdot rightarrow leftarrow "
+             "leftrightarrow surd div in", r"$\*$"),
+    **_pairs("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0 1 2 3 4 5 6 7 8 9 -", "$^{*}$"),
+    **_pairs("₀₁₂₃₄₅₆₇₈₉", "0 1 2 3 4 5 6 7 8 9", "$_{*}$"),
+    "\N{MINUS SIGN}": "$-$",
+    "′": "$'$",
+    "\N{NO-BREAK SPACE}": "~",
+    BREAK: r"\allowbreak{}",
+}  # fmt: skip
+ABOVE = _pairs(
+    "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c",
+    "` ' ^ ~ = u . \" r H v",
+    r"\*",
+)
+ACCENTS = {
+    **ABOVE,
+    **_pairs("\u0327\u0326\u0323\u0331", "c textcommabelow d b", r"\*"),
+    "\u0328": r"\UseTextAccent{T1}{\k}",
+}
+LIGATURE = re.compile(r"([-,'])(?=\1)")
+
+# Computer Modern, in ems, rounded up.
+WIDTHS = {
+    character: width
+    for width, characters in [
+        (0.28, ".,:;!'|il[]"),
+        (0.34, " fj-"),
+        (0.40, "()rstI"),
+        (0.45, "cez"),
+        (0.50, "0123456789ago/–_*"),
+        (0.56, "bdhknpquvxyJS"),
+        (0.73, "wBCEFLPTZ"),
+        (0.84, "m%#"),
+        (1.03, "MW—∞→←↔"),
+    ]
+    for character in characters
+}
+
+
+def escape(text: str) -> str:
+    """LaTeX for plain text. A character that pdflatex has no font for becomes its code point."""
+    separated = LIGATURE.sub("\\1\0", unicodedata.normalize("NFC", one_line(text)))
+    return "{}".join("".join(map(_command, part)) for part in separated.split("\0"))
+
+
+def escape_prose(text: str, longest_word: float = LONGEST_WORD) -> str:
+    """Like `escape`, with places to break any word that is too long for a line."""
+    return escape(" ".join(BREAK.join(_pieces(word, longest_word)) for word in text.split()))
+
+
+def width(text: str) -> float:
+    return sum(map(_width, text))
+
+
+def wrap(text: str, room: float) -> list[str]:
+    lines: list[str] = []
+    for word in text.split():
+        for piece in _pieces(word, room):
+            if lines and width(f"{lines[-1]} {piece}") <= room:
+                lines[-1] += f" {piece}"
+            else:
+                lines.append(piece)
+    return lines or [""]
+
+
+def _pieces(word: str, room: float) -> list[str]:
+    """A word cut to fit, after punctuation where it has some."""
+    if width(word) <= room:
+        return [word]
+    pieces = [""]
+    for part in re.findall(r"[^\W_]*[\W_]?", word):
+        for atom in [part] if width(part) <= room else part:
+            if pieces[-1] and width(pieces[-1] + atom) > room:
+                pieces.append("")
+            pieces[-1] += atom
+    return pieces
+
+
+@cache
+def _command(character: str) -> str:
+    if character in SYMBOLS:
+        return SYMBOLS[character]
+    if character.isascii():
+        return character
+    parts = unicodedata.normalize("NFKD", character)
+    if parts == character:
+        return f"{{[}}U+{ord(character):04X}{{]}}"
+    base, *marks = parts
+    if base.isascii() and marks and all(mark in ACCENTS for mark in marks):
+        command = f"\\{base}" if base in "ij" and marks[0] in ABOVE else _command(base)
+        for mark in marks:
+            command = f"{ACCENTS[mark]}{{{command}}}"
+        return command
+    return "".join(map(_command, parts))
+
+
+@cache
+def _width(character: str) -> float:
+    if code_points := _command(character).count("U+"):
+        return 5.6 * code_points
+    letters = [c for c in unicodedata.normalize("NFKD", character) if not unicodedata.combining(c)]
+    return sum(WIDTHS.get(letter, 0.8 if letter.isascii() else 1.0) for letter in letters)
