@@ -1,0 +1,26 @@
+"""Mixed models and rank statistics on data frames."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from study.stats.comparison import compare
+    from study.stats.model import LinearMixedModel, lmer
+    from study.stats.ranks import friedman, rank_correlation
+
+__all__ = ["LinearMixedModel", "compare", "friedman", "lmer", "rank_correlation"]
+
+# Loaded on use, so that checking a design's formulas needs neither numpy nor pandas.
+_HOMES = {
+    "LinearMixedModel": "model",
+    "compare": "comparison",
+    "friedman": "ranks",
+    "lmer": "model",
+    "rank_correlation": "ranks",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

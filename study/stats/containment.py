@@ -1,0 +1,63 @@
+"""Denominator degrees of freedom by containment, the default of SAS's PROC MIXED."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from study.stats.elimination import Projection
+from study.stats.fixed_design import FixedDesign
+from study.stats.formula import FACTOR_MAKERS, Term
+from study.stats.random_design import Grouping, RandomDesign
+from study.stats.syntax import Call, Node
+
+_NOISE = 1e-10  # of a squared length
+
+
+def containment_df(fixed: FixedDesign, random: RandomDesign) -> dict[Term, int]:
+    """The smallest rise in rank among the random effects that contain each term by name."""
+    entered: list[list[int]] = [[] for _ in random.groupings]
+    rank, rises = fixed.rank, []
+    for block in random.blocks:
+        owner = random.owner(block)
+        start = block.span.start - random.spans[owner].start
+        for effect in block.term.terms:
+            entered[owner] += [i for i, c in enumerate(block.columns, start) if c.term == effect]
+            groupings = [
+                replace(grouping, values=grouping.values[:, columns])
+                for grouping, columns in zip(random.groupings, entered, strict=True)
+                if columns
+            ]
+            before, rank = rank, _joint_rank(fixed.q, groupings)
+            rises.append((effect, _names(effect + block.term.group), rank - before))
+    df = {
+        term: min((r for _, names, r in rises if _names(term) <= names), default=fixed.n - rank)
+        for term in fixed.terms
+    }
+    return df | {(): min((r for effect, _, r in rises if not effect), default=fixed.n - rank)}
+
+
+def _names(term: Term) -> set[Node]:
+    return {
+        node.arguments[0] if isinstance(node, Call) and node.function in FACTOR_MAKERS else node
+        for node in term
+    }
+
+
+def _joint_rank(orthonormal: np.ndarray, groupings: list[Grouping]) -> int:
+    """rank [X Z], from one projection after another."""
+    projection = Projection(sorted(groupings, key=lambda each: -each.size), len(orthonormal))
+    rank = np.count_nonzero(np.einsum("gaa->ga", projection.r))
+    _, within = projection.split(orthonormal)
+    gram = within.T @ within
+    if projection.n_rest:
+        noise = _NOISE * (projection.rest**2).sum(axis=0).max()
+        inverses = []
+        for stack in projection.stacks(projection.within):
+            values, vectors = np.linalg.eigh(stack)
+            rank += np.count_nonzero(values > noise)
+            inverses.append(
+                vectors / np.where(values > noise, values, np.inf)[:, None] @ vectors.mT
+            )
+        across = projection.rest.T @ within
+        gram -= across.T @ (projection.unstack(inverses) @ across)
+    return int(rank + np.count_nonzero(np.linalg.eigvalsh(gram) > _NOISE))

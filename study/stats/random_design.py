@@ -1,0 +1,197 @@
+"""The random effects: their columns, and the entries of their covariance that are estimated."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse
+
+from study.errors import StudyError
+from study.stats.fixed_design import (
+    Coding,
+    Column,
+    coded_columns,
+    coded_matrix,
+    independent_columns,
+    treatment_coding,
+)
+from study.stats.formula import RandomTerm, Term, label
+from study.stats.variables import Factor, ModelFrame, Values
+
+MOST_PARAMETERS = 120
+
+
+@dataclass(frozen=True)
+class Block:
+    """One random term. Its effects are fitted on whitened columns: X_raw @ `basis`."""
+
+    term: RandomTerm
+    coding: Coding
+    columns: list[Column]
+    basis: np.ndarray
+    span: slice
+    """Its rows and columns in the covariance matrix of all the effects."""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A grouping factor, with a column of `values` for each effect that varies over it."""
+
+    codes: np.ndarray
+    n_levels: int
+    values: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def size(self) -> int:
+        return self.n_levels * self.width
+
+    def matrix(self) -> sparse.csr_array:
+        """Z, with the effects of one level side by side."""
+        n = len(self.codes)
+        indices = self.codes[:, None] * self.width + np.arange(self.width)
+        parts = self.values.ravel(), indices.ravel(), np.arange(n + 1) * self.width
+        return sparse.csr_array(parts, shape=(n, self.size))
+
+
+def level_combinations(factors: list[Factor]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+    """A code for each row, and the combinations of levels that occur."""
+    codes = factors[0].codes
+    if len(factors) == 1:
+        return codes, [(level,) for level in factors[0].levels]
+    for factor in factors[1:]:
+        joint = (codes + 1) * (len(factor.levels) + 1) + factor.codes + 1
+        _, first, codes = np.unique(joint, return_index=True, return_inverse=True)
+    names = [np.array([*f.levels, None], dtype=object)[f.codes[first]] for f in factors]
+    return codes, list(zip(*names, strict=True))
+
+
+class RandomDesign:
+    """Groupings from the largest down: the solver removes the first one level by level."""
+
+    def __init__(self, terms: tuple[RandomTerm, ...], frame: ModelFrame) -> None:
+        self.n = len(frame.response)
+        spelled = {frozenset(term.group): term.group for term in reversed(terms)}
+        coded = {term: _code(term, frame.values, self.n) for term in _once_each(terms)}
+        found = []
+        for group in spelled.values():
+            own = [term for term in coded if set(term.group) == set(group)]
+            codes, levels = level_combinations([frame.groups[node] for node in group])
+            _check_levels(group, len(levels), max(len(coded[term][1]) for term in own), self.n)
+            values = np.hstack([coded[term][3] for term in own])
+            found.append((group, levels, own, Grouping(codes, len(levels), values)))
+        found.sort(key=lambda each: -each[3].size)
+        self.groups = [group for group, *_ in found]
+        self.levels = [levels for _, levels, *_ in found]
+        self.groupings = [grouping for *_, grouping in found]
+        ends = np.cumsum([0] + [grouping.width for grouping in self.groupings])
+        self.spans = [slice(*ends[i : i + 2]) for i in range(len(found))]
+        self.width = int(ends[-1])
+        blocks, start = {}, 0
+        for term in (term for _, _, own, _ in found for term in own):
+            coding, columns, basis, _ = coded[term]
+            blocks[term] = Block(term, coding, columns, basis, slice(start, start + len(columns)))
+            start += len(columns)
+        self.blocks = [blocks[term] for term in terms]
+        free = np.zeros((self.width, self.width), dtype=bool)
+        for block in self.blocks:
+            free[block.span, block.span] = True
+        self.rows, self.cols = np.nonzero(np.tril(free))
+        if len(self.rows) > MOST_PARAMETERS:
+            raise StudyError(
+                f"The random terms have {len(self.rows):,} variances and covariances; "
+                f"the limit is {MOST_PARAMETERS}.",
+                "For a factor with many levels write (1 | g) + (1 | g:a), not (1 + a | g).",
+            )
+
+    def owner(self, block: Block) -> int:
+        """The position of a block's grouping."""
+        return [set(group) for group in self.groups].index(set(block.term.group))
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """The derivative of the covariance matrix by each of its free entries."""
+        count = np.arange(len(self.rows))
+        directions = np.zeros((len(count), self.width, self.width))
+        directions[count, self.rows, self.cols] = directions[count, self.cols, self.rows] = 1
+        return directions
+
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """Turns whitened effects into those of the formula's own variables."""
+        ordered = sorted(self.blocks, key=lambda block: block.span.start)
+        return linalg.block_diag(np.zeros((0, 0)), *(block.basis for block in ordered))
+
+    def whitened(self, values: Values, n: int) -> np.ndarray:
+        """Every effect's column on new rows."""
+        columns = np.zeros((n, self.width))
+        for block in self.blocks:
+            columns[:, block.span] = coded_matrix(block.coding, values, n) @ block.basis
+        return columns
+
+
+def repeated(matrices: list[np.ndarray], groupings: list[Grouping]) -> sparse.csr_array:
+    """A block-diagonal matrix with each grouping's small matrix once for each of its levels."""
+    parts = [
+        block_diagonal(np.broadcast_to(matrix, (grouping.n_levels, *matrix.shape)))
+        for matrix, grouping in zip(matrices, groupings, strict=True)
+    ]
+    return parts[0] if len(parts) == 1 else sparse.block_diag(parts, format="csr")
+
+
+def block_diagonal(blocks: np.ndarray) -> sparse.csr_array:
+    count, width, _ = blocks.shape
+    indices = np.arange(count * width).reshape(count, 1, width).repeat(width, axis=1)
+    parts = blocks.flatten(), indices.ravel(), np.arange(count * width + 1) * width
+    return sparse.csr_array(parts, shape=(count * width,) * 2)
+
+
+def _once_each(terms: tuple[RandomTerm, ...]) -> tuple[RandomTerm, ...]:
+    seen = set()
+    for term in terms:
+        for effect in term.terms:
+            if (key := (frozenset(effect), frozenset(term.group))) in seen:
+                raise StudyError(
+                    f"The random effect '{label(effect)}' of '{label(term.group)}' is in the "
+                    "formula twice.",
+                    "A term has an intercept unless it starts with 0, as in (0 + x | g).",
+                )
+            seen.add(key)
+    return terms
+
+
+def _code(
+    term: RandomTerm, values: Values, n: int
+) -> tuple[Coding, list[Column], np.ndarray, np.ndarray]:
+    coding = treatment_coding(term.terms, values)
+    columns = coded_columns(coding, values)
+    matrix = coded_matrix(coding, values, n)
+    triangle = np.linalg.qr(matrix, mode="r") / np.sqrt(n)
+    kept, _ = independent_columns(triangle)
+    if len(kept) < len(columns):
+        redundant = next(c for index, c in enumerate(columns) if index not in kept)
+        raise StudyError(
+            f"In {term}, '{redundant.name}' is constant or repeats the effects before it.",
+            "Remove it from the random term.",
+        )
+    basis = np.linalg.inv(triangle)
+    return coding, columns, basis, matrix @ basis
+
+
+def _check_levels(group: Term, n_levels: int, width: int, n: int) -> None:
+    name = label(group)
+    if n_levels < 2:
+        raise StudyError(
+            f"'{name}' has only one level in the rows used, so no variance between its levels "
+            "can be estimated.",
+            f"Remove the random terms for '{name}', or add data with more levels.",
+        )
+    if n_levels * width >= n:
+        raise StudyError(
+            f"'{name}' has {n_levels * width:,} random effects for {n:,} rows, so their variance "
+            "cannot be told from the error's.",
+            f"Use fewer random effects, or data with more rows for each level of '{name}'.",
+        )
