@@ -1,0 +1,192 @@
+"""Binary n-gram features, the same as scikit-learn's CountVectorizer gives, without strings.
+
+An n-gram is a node of a trie: its number is looked up from the number of its first n - 1 symbols
+and its last symbol. That is exact for any alphabet and any number of texts.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.int32]
+Offsets = NDArray[np.int64]
+Trie = NDArray[np.int64]  # An open-addressed table: (parent and symbol, node) in each row.
+
+SPACE, WORD = 1, 2
+FIRST_CAPACITY = 1 << 16
+
+
+@dataclass(frozen=True)
+class FeatureSets:
+    """The features of text r are `features[starts[r]:starts[r + 1]]`, each below `width`."""
+
+    starts: Offsets
+    features: Codes
+    width: int
+
+
+class Characters:
+    """Lower-cased texts as small integers, laid end to end."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        lowered = [text.lower() for text in texts]
+        self.starts = _starts(map(len, lowered))
+        # The leading blank only puts that character in the alphabet.
+        points = np.frombuffer("".join([" ", *lowered]).encode("utf-32-le", "surrogatepass"), "<i4")
+        present = np.zeros(points.max() + 1, bool)
+        present[points] = True
+        alphabet = [chr(point) for point in np.flatnonzero(present)]
+        self.codes = (np.cumsum(present, dtype=np.int32) - 1)[points[1:]]
+        self.blank = alphabet.index(" ")
+        self.classes = np.array(
+            [SPACE * each.isspace() + WORD * (each.isalnum() or each == "_") for each in alphabet]
+        )
+
+    def ngrams(self, shortest: int, longest: int) -> FeatureSets:
+        """Character n-grams, with each run of two or more spaces taken as one blank."""
+        codes, starts = _squeeze_spaces(self.codes, self.starts, self.classes, self.blank)
+        return FeatureSets(*_runs(codes, starts, len(self.classes), shortest, longest))
+
+    def word_ngrams(self, shortest: int, longest: int) -> FeatureSets:
+        """N-grams of words, a word being two or more letters, digits or underscores."""
+        words, starts, n_words = _words(self.codes, self.starts, self.classes)
+        return FeatureSets(*_runs(words, starts, n_words, shortest, longest))
+
+
+def named_features(names_by_text: Sequence[Sequence[Hashable]]) -> FeatureSets:
+    numbers: dict[Hashable, int] = {}
+    codes = [numbers.setdefault(name, len(numbers)) for names in names_by_text for name in names]
+    starts = _starts(map(len, names_by_text))
+    return FeatureSets(*_runs(np.array(codes, np.int32), starts, len(numbers), 1, 1))
+
+
+def side_by_side(blocks: Sequence[FeatureSets]) -> FeatureSets:
+    starts = np.sum([block.starts for block in blocks], axis=0)
+    features, filled, width = np.empty(starts[-1], np.int32), starts[:-1].copy(), 0
+    for block in blocks:
+        _append(features, filled, block.features, block.starts, width)
+        width += block.width
+    return FeatureSets(starts, features, width)
+
+
+def _starts(lengths: Iterable[int]) -> Offsets:
+    return np.cumsum([0, *lengths], dtype=np.int64)
+
+
+@numba.njit(cache=True, nogil=True)
+def _append(features: Codes, filled: Offsets, block: Codes, starts: Offsets, shift: int) -> None:
+    for row in range(len(filled)):
+        source, target = block[starts[row] : starts[row + 1]], features[filled[row] :]
+        for at in range(len(source)):
+            target[at] = source[at] + shift
+        filled[row] += len(source)
+
+
+@numba.njit(inline="always")
+def _slot(trie: Trie, key: int) -> np.uint64:
+    """Where the key is, or else the empty row where it belongs."""
+    mask = np.uint64(len(trie) - 1)
+    slot = ((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)) & mask
+    while trie[slot, 0] != key and trie[slot, 0] != 0:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@numba.njit(inline="always")
+def _child(trie: Trie, parent: int, symbol: int, n_nodes: int) -> tuple[int, int]:
+    key = ((np.int64(parent) + 1) << 32) | symbol
+    slot = _slot(trie, key)
+    if trie[slot, 0] == 0:
+        trie[slot, 0], trie[slot, 1] = key, n_nodes
+        n_nodes += 1
+    return trie[slot, 1], n_nodes
+
+
+@numba.njit(cache=True, nogil=True)
+def _with_room(trie: Trie, n_nodes: int) -> Trie:
+    capacity = len(trie)
+    while capacity < 2 * n_nodes:
+        capacity *= 2
+    if capacity == len(trie):
+        return trie
+    larger = np.zeros((capacity, 2), np.int64)
+    for row in range(len(trie)):
+        if trie[row, 0] != 0:
+            slot = _slot(larger, trie[row, 0])
+            larger[slot, 0], larger[slot, 1] = trie[row, 0], trie[row, 1]
+    return larger
+
+
+@numba.njit(cache=True, nogil=True)
+def _runs(
+    symbols: Codes, starts: Offsets, n_symbols: int, shortest: int, longest: int
+) -> tuple[Offsets, Codes, int]:
+    """The distinct runs of symbols in each text. A symbol is its own node."""
+    most = len(symbols) * (longest - shortest + 1)
+    features, feature_starts = np.empty(most + 1, np.int32), np.zeros(len(starts), np.int64)
+    # Sized for the worst case, but pages cost nothing until they are touched.
+    last_text = np.empty(n_symbols + len(symbols) * (longest - 1), np.int32)
+    trie, n_nodes, filled, cleared = np.zeros((FIRST_CAPACITY, 2), np.int64), n_symbols, 0, 0
+    for row in range(len(starts) - 1):
+        text = symbols[starts[row] : starts[row + 1]]
+        new = len(text) * (longest - 1)
+        trie = _with_room(trie, n_nodes - n_symbols + new)
+        last_text[cleared : n_nodes + new] = -1
+        cleared = max(cleared, n_nodes + new)
+        nodes = text.copy()
+        for order in range(1, longest + 1):
+            ends = text[order - 1 :]
+            for at in range(len(ends)):
+                node = nodes[at]
+                if order > 1:
+                    node, n_nodes = _child(trie, node, ends[at], n_nodes)
+                    nodes[at] = node
+                if order >= shortest:
+                    features[filled] = node
+                    filled += last_text[node] != row
+                    last_text[node] = row
+        feature_starts[row + 1] = filled
+    return feature_starts, features[:filled], n_nodes
+
+
+@numba.njit(cache=True, nogil=True)
+def _squeeze_spaces(
+    codes: Codes, starts: Offsets, classes: Offsets, blank: int
+) -> tuple[Codes, Offsets]:
+    kept, kept_starts, filled = np.empty_like(codes), np.zeros_like(starts), 0
+    for row in range(len(starts) - 1):
+        previous = 0
+        for code in codes[starts[row] : starts[row + 1]]:
+            if previous & classes[code] & SPACE:
+                kept[filled - 1] = blank
+            else:
+                kept[filled] = code
+                filled += 1
+            previous = classes[code]
+        kept_starts[row + 1] = filled
+    return kept[:filled], kept_starts
+
+
+@numba.njit(cache=True, nogil=True)
+def _words(codes: Codes, starts: Offsets, classes: Offsets) -> tuple[Codes, Offsets, int]:
+    words, word_starts = np.empty(len(codes) // 2 + 1, np.int32), np.zeros_like(starts)
+    trie, n_nodes, filled = np.zeros((FIRST_CAPACITY // 4, 2), np.int64), len(classes), 0
+    for row in range(len(starts) - 1):
+        text = codes[starts[row] : starts[row + 1]]
+        trie = _with_room(trie, n_nodes + len(text))
+        node = -1
+        for at in range(len(text) + 1):
+            if at == len(text) or classes[text[at]] != WORD:
+                if node >= len(classes):  # More than one character.
+                    words[filled] = node
+                    filled += 1
+                node = -1
+            elif node < 0:
+                node = text[at]
+            else:
+                node, n_nodes = _child(trie, node, text[at], n_nodes)
+        word_starts[row + 1] = filled
+    return words[:filled], word_starts, n_nodes

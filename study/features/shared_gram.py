@@ -1,0 +1,59 @@
+"""One matrix of shared n-grams for a training sample and every sample inside it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from study.features.gram import Counts, Overlaps, Rows
+from study.features.ngrams import Characters, FeatureSets, named_features, side_by_side
+
+
+def content_features(
+    texts: Sequence[str], kinds: Sequence[str], parser: str, jobs: int = 1
+) -> FeatureSets:
+    characters, blocks = Characters(texts), []
+    if "char_ngrams" in kinds:
+        blocks.append(characters.ngrams(2, 5))
+    if "word_ngrams" in kinds:
+        blocks.append(characters.word_ngrams(1, 2))
+    if "dependencies" in kinds:
+        from study.features.dependencies import dependency_features
+
+        blocks.append(named_features(dependency_features(texts, parser, jobs)))
+    if "length" in kinds:
+        blocks.append(named_features([[int(math.log1p(len(text)))] for text in texts]))
+    return side_by_side(blocks)
+
+
+class SharedGram:
+    """Keeps the counts for the latest training rows, so ask for the largest sample first."""
+
+    def __init__(self, sets: FeatureSets, threads: int) -> None:
+        self.sets, self.threads = sets, threads
+        self.norms = np.diff(sets.starts).astype(np.int32)
+        self._position = np.full(len(self.norms), -1)
+        self._among: Counts | None = None
+        self._across: tuple[bytes, Counts] | None = None
+
+    def among(self, training: Rows) -> tuple[Counts, Rows]:
+        """A square matrix, and where the training rows are in it."""
+        positions = self._positions(training)
+        if self._among is None:
+            self._among = self._index.among_reference()
+        return self._among, positions
+
+    def across(self, rows: Rows, training: Rows) -> tuple[Counts, Rows]:
+        """A matrix with one row for each of `rows`, and the columns of the training rows."""
+        positions = self._positions(training)
+        if self._across is None or self._across[0] != rows.tobytes():
+            self._across = rows.tobytes(), self._index.with_reference(rows)
+        return self._across[1], positions
+
+    def _positions(self, training: Rows) -> Rows:
+        if (self._position[training] < 0).any():
+            self._among = self._across = None
+            self._index = Overlaps(self.sets, training, self.threads)
+            self._position[:] = -1
+            self._position[training] = np.arange(len(training))
+        return self._position[training]

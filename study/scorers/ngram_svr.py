@@ -1,0 +1,114 @@
+"""Support vector regression on binary n-grams (Yao, Cahill and McCaffrey)."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from study.metrics.scale import Floats
+from study.scorers.contract import Hardware, Pool, Rows, Sample, Scorer, Validation
+from study.spec import Spec
+from study.threads import in_threads
+
+FeatureKind = Literal["char_ngrams", "word_ngrams", "dependencies", "length"]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class SvrSettings(Spec):
+    features: tuple[FeatureKind, ...] = Field(
+        ("char_ngrams", "word_ngrams", "length"), min_length=1
+    )
+    parser: str = "en_core_web_sm"
+    C: Positive = 10
+    gamma: Positive = 1e-3
+    epsilon: float = Field(0.1, ge=0, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class FittedSvr:
+    rows: Rows
+    beta: Floats
+    bias: float
+    gamma: float
+
+
+class NgramSvr(Scorer[SvrSettings, FittedSvr]):
+    settings_type = SvrSettings
+    default_search = {"C": [0.01, 0.1, 1, 10, 100], "gamma": [1e-5, 1e-4, 1e-3, 1e-2, 0.1]}
+    default_tuning = "grid"
+    preparation_keys = ("features", "parser")
+    unit_scores = False
+    releases_gil = True
+
+    def __init__(self, pool: Pool, settings: SvrSettings, hardware: Hardware) -> None:
+        from study.features.shared_gram import SharedGram, content_features
+
+        super().__init__(pool, settings, hardware)
+        sets = content_features(pool.texts, settings.features, settings.parser, hardware.threads)
+        self.gram = SharedGram(sets, hardware.threads)
+
+    @classmethod
+    def resources(cls, settings: SvrSettings) -> dict[str, str]:
+        if "dependencies" not in settings.features:
+            return {}
+        from study.features.annotation import parser_version
+
+        return {"parser": parser_version(settings.parser)}
+
+    @classmethod
+    def fill_caches(cls, pool: Pool, settings: SvrSettings, hardware: Hardware) -> None:
+        if "dependencies" in settings.features:
+            from study.features.annotation import annotate
+
+            annotate(pool.texts, settings.parser, hardware.threads)
+
+    def fit(
+        self, sample: Sample, settings: SvrSettings, seed: int, validation: Validation | None
+    ) -> FittedSvr:
+        from study.scorers.rbf import Side, kernel_matrix
+        from study.scorers.smo import solve
+
+        shared, at = self.gram.among(sample.rows)
+        kernel = kernel_matrix(shared, Side(at, self.gram.norms[sample.rows]), settings.gamma)
+        beta, bias = solve(kernel, sample.scores, [settings.C], settings.epsilon)
+        return FittedSvr(sample.rows, beta, bias[0], settings.gamma)
+
+    def predict(self, fitted: FittedSvr, rows: Rows) -> Floats:
+        from study.features.gram import known_features
+        from study.scorers.rbf import Side, kernel_products
+
+        shared, at = self.gram.across(rows, fitted.rows)
+        # A response's norm counts only the features that this training sample has.
+        new = Side(np.arange(len(rows)), known_features(self.gram.sets, rows, fitted.rows))
+        training = Side(at, self.gram.norms[fitted.rows])
+        return kernel_products(shared, new, training, fitted.gamma, fitted.beta)[0] + fitted.bias
+
+    def predict_held_out(
+        self, sample: Sample, folds: Sequence[Rows], candidates: Sequence[SvrSettings], seed: int
+    ) -> Floats:
+        """The folds share the sample's vocabulary, and all values of C share a kernel."""
+        from study.scorers.rbf import Side, kernel_matrix, kernel_products
+        from study.scorers.smo import solve
+
+        shared, at = self.gram.among(sample.rows)
+        whole = Side(at, self.gram.norms[sample.rows])
+        paths = defaultdict(list)
+        for number, settings in enumerate(candidates):
+            paths[settings.gamma, settings.epsilon].append(number)
+        predicted = np.empty((len(candidates), len(at)))
+
+        def follow(job: tuple[tuple[float, float], Rows]) -> None:
+            (gamma, epsilon), held = job
+            numbers, rest = paths[gamma, epsilon], np.delete(np.arange(len(at)), held)
+            training, costs = whole.take(rest), [candidates[number].C for number in numbers]
+            kernel = kernel_matrix(shared, training, gamma)
+            beta, bias = solve(kernel, sample.scores[rest], costs, epsilon)
+            products = kernel_products(shared, whole.take(held), training, gamma, beta)
+            predicted[np.ix_(numbers, held)] = products + bias[:, None]
+
+        in_threads(follow, product(paths, folds), self.hardware.threads)
+        return predicted
