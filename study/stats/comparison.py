@@ -24,8 +24,8 @@ def compare(*models: LinearMixedModel) -> pd.DataFrame:
     for other in models[1:]:
         if not np.array_equal(other.likelihood.y, models[0].likelihood.y):
             raise StudyError(
-                f"'{models[0].formula.text}' ({models[0].n_used:,} rows) and '{other.formula.text}' "
-                f"({other.n_used:,} rows) were not fitted to the same responses.",
+                f"'{models[0].formula.text}' ({models[0].n_used:,} rows) and "
+                f"'{other.formula.text}' ({other.n_used:,} rows) have different responses.",
                 "Give both the same response and the same rows, without missing values.",
             )
     fits = sorted((model.by_ml for model in models), key=lambda fit: fit.n_parameters)

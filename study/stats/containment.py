@@ -6,9 +6,9 @@ import numpy as np
 
 from study.stats.elimination import Projection
 from study.stats.fixed_design import FixedDesign
-from study.stats.formula import FACTOR_MAKERS, Term
+from study.stats.formula import Term, without_factor
 from study.stats.random_design import Grouping, RandomDesign
-from study.stats.syntax import Call, Node
+from study.stats.syntax import Node
 
 _NOISE = 1e-10  # of a squared length
 
@@ -37,10 +37,7 @@ def containment_df(fixed: FixedDesign, random: RandomDesign) -> dict[Term, int]:
 
 
 def _names(term: Term) -> set[Node]:
-    return {
-        node.arguments[0] if isinstance(node, Call) and node.function in FACTOR_MAKERS else node
-        for node in term
-    }
+    return set(map(without_factor, term))
 
 
 def _joint_rank(orthonormal: np.ndarray, groupings: list[Grouping]) -> int:

@@ -97,6 +97,10 @@ def coded_matrix(coding: Coding, values: Values, n: int) -> np.ndarray:
     return np.vstack([term_matrix(t, values, n, reduced).T for t, reduced in coding.items()]).T
 
 
+def triangular_factor(matrix: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def independent_columns(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which columns do not depend on earlier ones, and an orthonormal basis in their order."""
     basis = np.zeros((min(matrix.shape), len(matrix)))
@@ -119,7 +123,7 @@ class FixedDesign:
         self.coding = treatment_coding(terms, values)
         self.all_columns = coded_columns(self.coding, values)
         matrix = coded_matrix(self.coding, values, n)
-        triangle = np.linalg.qr(matrix, mode="r")
+        triangle = triangular_factor(matrix)
         self.kept, basis = independent_columns(triangle)
         self.all_coordinates = basis.T @ triangle
         self.r = np.triu(self.all_coordinates[:, self.kept])
@@ -149,7 +153,7 @@ class FixedDesign:
         return {term: self.q.T @ term_matrix(term, self.values, self.n) for term in self.terms}
 
     def estimable(self, rows: np.ndarray) -> np.ndarray:
-        """Linear functions of all the columns as functions of the kept ones; NaN if not estimable."""
+        """Functions of all the columns as functions of the kept ones; NaN if not estimable."""
         kept = rows[:, self.kept]
         if self.dropped:
             lengths = np.linalg.norm(self.all_coordinates, axis=0)

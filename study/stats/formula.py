@@ -74,6 +74,11 @@ def variables_in(terms: Iterable[Term]) -> list[Node]:
     return list(dict.fromkeys(variable for term in terms for variable in term))
 
 
+def without_factor(node: Node) -> Node:
+    """x for factor(x); any other variable as it is."""
+    return node.arguments[0] if isinstance(node, Call) and node.function in FACTOR_MAKERS else node
+
+
 def parse_formula(text: str) -> Formula:
     tree = parse(text)
     if not (isinstance(tree, Operation) and tree.symbol == "~"):

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from study.stats.fixed_design import FixedDesign, independent_columns
 from study.errors import StudyError
+from study.stats.fixed_design import FixedDesign, independent_columns
 from study.stats.formula import Term, variables_in
 from study.stats.syntax import Node
 from study.stats.variables import Factor

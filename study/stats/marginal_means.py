@@ -13,8 +13,9 @@ import pandas as pd
 
 from study.errors import StudyError, suggestion
 from study.stats.fixed_design import FixedDesign, term_matrix
-from study.stats.formula import FACTOR_MAKERS, Term, variables_in
+from study.stats.formula import FACTOR_MAKERS, Term, variables_in, without_factor
 from study.stats.inference import Residual
+from study.stats.notes import is_logarithm
 from study.stats.syntax import Call, Name, Node, columns_in
 from study.stats.variables import Factor, Values, level_name
 
@@ -73,7 +74,9 @@ def grid(
 ) -> Grid:
     design, data = model.fixed, model.frame.data
     variables = variables_in(design.terms)
-    plain = {node: columns_in(node)[0] for node in variables if _is_plain(node, design.values)}
+    plain = {
+        node: columns_in(node)[0] for node in variables if is_plain_factor(node, design.values)
+    }
     given = {
         _column(name, variables): np.ravel(np.array(v, object)) for name, v in (at or {}).items()
     }
@@ -94,10 +97,16 @@ def grid(
     cells = pd.DataFrame(product(*(choices[name] for name in order)), columns=order)
     cells = cells.assign(**{c: data[c].mean() for c in covariates if c not in cells})
     encoded = [node for node in variables if node not in averaged]
+    extra: list[Node] = []
     if trend is None:
-        rows, extra = _functions(design, model.frame.encode(encoded, cells), len(cells)), []
+        rows = _functions(design, model.frame.encode(encoded, cells), len(cells))
     else:
         rows, extra = _slopes(model, encoded, cells, trend, per)
+        # A slope that is the same everywhere does not depend on where its covariate is held.
+        if len(extra) == 1 and (
+            is_logarithm(extra[0]) if per == "doubling" else str(extra[0]) == trend
+        ):
+            held = {name: mean for name, mean in held.items() if name not in columns_in(*extra)}
     labels = cells[named + outer].copy()
     for name in set(plain.values()) & set(labels):
         labels[name] = [level_name(value) for value in labels[name]]
@@ -110,10 +119,9 @@ def _listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
 
 
-def _is_plain(node: Node, values: Values) -> bool:
+def is_plain_factor(node: Node, values: Values) -> bool:
     """Whether a variable is a factor whose levels are a column's own values."""
-    inner = node.arguments[0] if isinstance(node, Call) and node.function in FACTOR_MAKERS else node
-    return isinstance(inner, Name) and isinstance(values[node], Factor)
+    return isinstance(without_factor(node), Name) and isinstance(values[node], Factor)
 
 
 def _column(name: str, variables: list[Node]) -> str:

@@ -261,7 +261,7 @@ class LinearMixedModel:
         return prediction.predict(self, self.frame.data if frame is None else frame, random, level)
 
     def residuals(self) -> pd.DataFrame:
-        """Fitted values with the random effects, and raw and scaled residuals, for the rows used."""
+        """Fitted values, random effects included, with raw and scaled residuals."""
         return prediction.residuals(self)
 
     def simulate(self, seed: int | np.random.Generator = 1) -> np.ndarray:

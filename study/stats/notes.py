@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from study.stats.fixed_design import FixedDesign
 from study.stats.formula import Term, label, variables_in
 from study.stats.hypotheses import moderators
 from study.stats.random_design import level_combinations
-from study.stats.syntax import Call, Name, Node
+from study.stats.syntax import Call, Name, Node, columns_in, walk
 from study.stats.variables import Factor
 
 if TYPE_CHECKING:
@@ -25,6 +26,11 @@ METHOD_NAMES = {
     "residual": "residual",
 }
 LOGARITHMS = ("log", "log2", "log10")
+
+
+def _joined(names: Iterable[str]) -> str:
+    *others, last = [*names] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def fit_notes(model: LinearMixedModel) -> list[str]:
@@ -46,7 +52,7 @@ def doubts(model: LinearMixedModel) -> list[str]:
         )
     return found + [
         f"In these data {label(term)} cannot be fully separated from "
-        f"{' and '.join(map(label, others))}. Their tests cover only the differences that can be "
+        f"{_joined(map(label, others))}. Their tests cover only the differences that can be "
         "separated, and a term with none has no test."
         for term, others in aliases(model.fixed).items()
     ]
@@ -106,13 +112,13 @@ def aliases(design: FixedDesign) -> dict[Term, list[Term]]:
 
 
 def is_logarithm(node: Node) -> bool:
-    return isinstance(node, Call) and node.function in LOGARITHMS
+    """Whether a variable is the logarithm of a column."""
+    is_call = isinstance(node, Call) and node.function in LOGARITHMS
+    return is_call and isinstance(list(walk(node))[1], Name)
 
 
 def _zero(node: Node) -> str:
-    if isinstance(node, Call) and is_logarithm(node) and isinstance(node.arguments[0], Name):
-        return f"{node} = 0 ({node.arguments[0]} = 1)"
-    return f"{node} = 0"
+    return f"{node} = 0" + f" ({columns_in(node)[0]} = 1)" * is_logarithm(node)
 
 
 def held_at_zero(design: FixedDesign) -> list[str]:
@@ -120,4 +126,4 @@ def held_at_zero(design: FixedDesign) -> list[str]:
     held = moderators(design)
     places = " and ".join(map(_zero, variables_in(map(tuple, held.values()))))
     verb = "is" if len(held) == 1 else "are"
-    return [f"As in R and SAS, {listed(map(label, held))} {verb} tested at {places}."] * bool(held)
+    return [f"As in R and SAS, {_joined(map(label, held))} {verb} tested at {places}."] * bool(held)

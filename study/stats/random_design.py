@@ -14,6 +14,7 @@ from study.stats.fixed_design import (
     coded_matrix,
     independent_columns,
     treatment_coding,
+    triangular_factor,
 )
 from study.stats.formula import RandomTerm, Term, label
 from study.stats.variables import Factor, ModelFrame, Values
@@ -169,7 +170,7 @@ def _code(
     coding = treatment_coding(term.terms, values)
     columns = coded_columns(coding, values)
     matrix = coded_matrix(coding, values, n)
-    triangle = np.linalg.qr(matrix, mode="r") / np.sqrt(n)
+    triangle = triangular_factor(matrix) / np.sqrt(n)
     kept, _ = independent_columns(triangle)
     if len(kept) < len(columns):
         redundant = next(c for index, c in enumerate(columns) if index not in kept)

@@ -43,7 +43,7 @@ def range_tail(q: np.ndarray, count: int, df: np.ndarray) -> np.ndarray:
 
 
 def range_quantile(tail: float, count: int, df: np.ndarray) -> np.ndarray:
-    """The q with P(Q > q) = `tail`, by secant steps from its value for two means and Bonferroni's."""
+    """The q with P(Q > q) = `tail`, by secant steps from the unadjusted and Bonferroni values."""
     old, new = (
         np.log(-np.sqrt(2) * special.stdtrit(df, tail / share))
         for share in (2, count * (count - 1))

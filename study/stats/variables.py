@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from study.errors import StudyError, listed, suggestion
-from study.stats.formula import FACTOR_MAKERS, Formula, constants
+from study.stats.formula import FACTOR_MAKERS, Formula, constants, without_factor
 from study.stats.syntax import Call, Name, Node, Number, Operation, columns_in
 
 Reference = str | Mapping[str, Any]
@@ -91,16 +91,15 @@ class Evaluator:
 
     def variable(self, node: Node, frame: pd.DataFrame, rows: np.ndarray) -> Factor | np.ndarray:
         """As in R, functions see the whole frame before `rows` are selected."""
-        forced = isinstance(node, Call) and node.function in FACTOR_MAKERS
-        inner = node.arguments[0] if forced and isinstance(node, Call) else node
+        inner = without_factor(node)
+        forced = inner is not node
         if isinstance(inner, Name) and (forced or not _holds_numbers(frame[inner.text])):
             return as_factor(frame[inner.text].iloc[rows])
         values = self.finite(inner, frame, rows)
         return as_factor(pd.Series(values[:, 0])) if forced or values.dtype == bool else values
 
     def grouping(self, node: Node, frame: pd.DataFrame, rows: np.ndarray) -> Factor:
-        already = isinstance(node, Call) and node.function in FACTOR_MAKERS
-        factor = self.variable(node if already else Call("factor", (node,)), frame, rows)
+        factor = self.variable(Call("factor", (without_factor(node),)), frame, rows)
         assert isinstance(factor, Factor)
         return factor
 

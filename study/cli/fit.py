@@ -1,0 +1,115 @@
+"""`study fit`: one model on any table."""
+
+from pathlib import Path
+
+import click
+
+METHODS = ["satterthwaite", "kenward_roger", "kenward-roger", "containment"]
+
+
+@click.command("fit")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("formula")
+@click.option("--format", "form", type=click.Choice(["text", "latex", "json"]), default="text")
+@click.option(
+    "--df",
+    type=click.Choice(METHODS, case_sensitive=False),
+    default=METHODS[0],
+    help="The denominator df (default: satterthwaite).",
+)
+@click.option("--type", "tests", type=click.IntRange(2, 3), default=3, help="Type 2 or 3 tests.")
+@click.option("--ml", is_flag=True, help="Fit by maximum likelihood instead of REML.")
+@click.option(
+    "--reference", multiple=True, metavar="first|last|FACTOR=LEVEL", help="Reference levels."
+)
+@click.option(
+    "--factor", multiple=True, metavar="COLUMN", help="Read numbers as a factor's levels."
+)
+@click.option("--missing", multiple=True, metavar="TEXT", help="A code for a missing value.")
+@click.option("--means", multiple=True, metavar="'A[:B][|BY]'", help="Add marginal means.")
+@click.option("--trend", multiple=True, metavar="'X[|A]'", help="Add slopes on X, by A.")
+@click.option(
+    "--pairs",
+    type=click.Choice(["tukey", "holm", "bonferroni", "none"]),
+    help="Compare the means and slopes in pairs, with this adjustment.",
+)
+@click.option("--compare", multiple=True, metavar="FORMULA", help="Test against another model.")
+@click.option("--random-effects", is_flag=True, help="List each group's predicted effects.")
+@click.option(
+    "--bootstrap", type=click.IntRange(0), default=0, metavar="DRAWS", help="Add intervals."
+)
+@click.option(
+    "--plots",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write residual, QQ and caterpillar plots to this folder.",
+)
+def command(
+    file: Path,
+    formula: str,
+    form: str,
+    df: str,
+    tests: int,
+    ml: bool,
+    reference: tuple[str, ...],
+    factor: tuple[str, ...],
+    missing: tuple[str, ...],
+    means: tuple[str, ...],
+    trend: tuple[str, ...],
+    pairs: str | None,
+    compare: tuple[str, ...],
+    random_effects: bool,
+    bootstrap: int,
+    plots: Path | None,
+) -> None:
+    """Fit a linear mixed model to a table.
+
+    FORMULA is in lme4's notation, such as "qwk ~ log(train_size) * dataset + (1 | prompt)".
+    """
+    from study.analyses.mixed_model import MixedModel
+    from study.analyses.model_input import read_model_data
+    from study.analyses.model_output import WRITERS, write_plots
+    from study.stats.model import lmer
+
+    frame, remarks = read_model_data(file, [formula, *compare], factor, missing)
+    for remark in remarks:
+        click.echo(remark, err=True)
+    spec = MixedModel.model_validate(
+        {
+            "formula": formula,
+            "df": df.replace("-", "_"),
+            "type": tests,
+            "means": [
+                {"of": of, "by": by, "pairs": pairs or False} for of, by in map(_sides, means)
+            ],
+            "trends": [
+                {"on": ":".join(on), "of": of, "pairs": pairs if pairs and of else False}
+                for on, of in map(_sides, trend)
+            ],
+            "compare": compare,
+            "random_effects": random_effects,
+            "bootstrap": bootstrap,
+        }
+    )
+    model = lmer(formula, frame, not ml, _reference(reference))
+    click.echo(WRITERS[form](spec, model, frame))
+    if plots:
+        write_plots(spec, model, plots)
+
+
+def _sides(request: str) -> tuple[list[str], list[str]]:
+    """'a:b | c' as (['a', 'b'], ['c'])."""
+    left, right = (
+        [name.strip() for name in side.replace("*", ":").split(":") if name.strip()]
+        for side in request.partition("|")[::2]
+    )
+    return left, right
+
+
+def _reference(given: tuple[str, ...]) -> str | dict[str, str]:
+    if len(given) == 1 and "=" not in given[0]:
+        return given[0]
+    if not all("=" in each for each in given):
+        raise click.BadParameter(
+            "give one word, or FACTOR=LEVEL each time", param_hint="--reference"
+        )
+    return {name.strip(): level.strip() for name, level in (each.split("=", 1) for each in given)}
