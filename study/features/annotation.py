@@ -9,12 +9,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from study.errors import StudyError, missing_extra
-from study.features.cache import TextCache, folder_digest
+from study.features.cache import TextCache, folder_digest, on_cores
 
 DEFAULT_PARSER = "en_core_web_sm"
 FORMAT = 1  # Raise it when cleaning, parsing or the stored form changes.
 MOST_CHARACTERS = 100_000
-TEXTS_PER_PIECE = 200
 
 
 class Annotation:
@@ -72,6 +71,11 @@ class Annotation:
         pieces = [token + " " * gap for token, gap in zip(self.tokens, self.spaced, strict=True)]
         return ["".join(pieces[sentence]).rstrip() for sentence in self.sentences]
 
+    @cached_property
+    def text(self) -> str:
+        """The cleaned text, on one line."""
+        return " ".join(self.sentence_texts)
+
 
 def annotate(texts: Sequence[str], parser: str = DEFAULT_PARSER, jobs: int = 1) -> list[Annotation]:
     """Annotations from the cache, parsing on `jobs` cores whatever it lacks."""
@@ -111,8 +115,6 @@ def _cache(parser: str) -> TextCache:
 
 
 def _parse_in_pieces(parser: str, jobs: int, texts: list[str]) -> Iterator[dict[str, bytes]]:
-    from joblib import Parallel, delayed
-
     from study.features.parsing import parse
 
     longest = max(texts, key=len)
@@ -122,6 +124,4 @@ def _parse_in_pieces(parser: str, jobs: int, texts: list[str]) -> Iterator[dict[
             f"the parser takes at most {MOST_CHARACTERS:,}.",
             "Check that the file's quotes are balanced, or shorten the response.",
         )
-    pieces = [texts[at : at + TEXTS_PER_PIECE] for at in range(0, len(texts), TEXTS_PER_PIECE)]
-    workers = Parallel(min(jobs, len(pieces)), return_as="generator_unordered")
-    return workers(delayed(parse)(piece, parser) for piece in pieces)
+    return on_cores(partial(parse, parser=parser), texts, jobs)

@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 from study.errors import StudyError
 
 SECONDS_TO_WAIT_FOR_A_WRITER = 600
+TEXTS_PER_PIECE = 200
 
 # Given the texts that are not stored yet, yields their values a few at a time, in any order.
 Producer = Callable[[list[str]], Iterable[Mapping[str, bytes]]]
@@ -53,8 +54,9 @@ class TextCache:
             ]
             if not missing:
                 return
+            pieces = produce(missing)  # It may fill other caches first, with their own bars.
             with _progress(f"Computing {self.kind}", len(missing)) as advance:
-                for piece in produce(missing):
+                for piece in pieces:
                     entries = [(*_key(text), value) for text, value in piece.items()]
                     with database:
                         database.executemany("INSERT OR IGNORE INTO entry VALUES (?, ?)", entries)
@@ -85,6 +87,21 @@ class TextCache:
             "Delete it to have it rebuilt, or set STUDY_CACHE to a folder with room to write.",
             self.path,
         )
+
+
+def in_pieces(texts: list[str]) -> list[list[str]]:
+    """Shares of work small enough to lose to an interruption."""
+    return [texts[at : at + TEXTS_PER_PIECE] for at in range(0, len(texts), TEXTS_PER_PIECE)]
+
+
+def on_cores(
+    work: Callable[[list[str]], dict[str, bytes]], texts: list[str], jobs: int
+) -> Iterator[dict[str, bytes]]:
+    from joblib import Parallel, delayed
+
+    pieces = in_pieces(texts)
+    workers = Parallel(min(jobs, len(pieces)), return_as="generator_unordered")
+    return workers(delayed(work)(piece) for piece in pieces)
 
 
 def _key(text: str) -> tuple[bytes]:

@@ -1,0 +1,28 @@
+"""What the scorers that read hand-crafted essay features have in common."""
+
+from typing import ClassVar, TypeVar
+
+from study.features.essay import EssayFeatures, FeatureSettings
+from study.scorers.contract import FittedT, Hardware, Pool, Scorer
+
+FeatureSettingsT = TypeVar("FeatureSettingsT", bound=FeatureSettings)
+
+
+class FeatureScorer(Scorer[FeatureSettingsT, FittedT]):
+    preparation_keys: ClassVar[tuple[str, ...]] = FeatureSettings.preparation_keys
+
+    def __init__(self, pool: Pool, settings: FeatureSettingsT, hardware: Hardware) -> None:
+        super().__init__(pool, settings, hardware)
+        self.features = EssayFeatures(pool, settings, hardware)
+
+    @classmethod
+    def resources(cls, settings: FeatureSettingsT) -> dict[str, str]:
+        return settings.resources()
+
+    @classmethod
+    def named_in_results(cls, settings: FeatureSettingsT) -> dict[str, str]:
+        return settings.named_in_results()
+
+    @classmethod
+    def fill_caches(cls, pool: Pool, settings: FeatureSettingsT, hardware: Hardware) -> None:
+        settings.fill_caches(pool, hardware)
