@@ -1,21 +1,73 @@
 """Agreement between two sets of scores. An undefined statistic is NaN."""
 
+import warnings
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+
+from study.metrics.moments import Moments, ratio
+from study.metrics.scale import Floats, Scale
+
+FISHER_LIMIT = 0.999
 
 
 def qwk(human: ArrayLike, machine: ArrayLike) -> float:
-    """Quadratic weighted kappa, undefined when both are constant at the same value."""
-    h, m = np.asarray(human, dtype=float), np.asarray(machine, dtype=float)
-    if len(h) < 2 or np.ptp(np.concatenate([h, m])) == 0:
-        return np.nan
-    covariance = np.mean((h - h.mean()) * (m - m.mean()))
-    return float(np.clip(2 * covariance / (h.var() + m.var() + (m.mean() - h.mean()) ** 2), -1, 1))
+    """Quadratic weighted kappa of the scores as given; nothing is rounded.
+
+    Distances are those between the scores, so half points and unused points keep their place.
+    Where it is undefined the result is NaN, and a warning says why.
+    """
+    h, m = _scores(human, "human"), _scores(machine, "machine")
+    if len(h) != len(m):
+        raise ValueError(f"There are {len(h):,} human scores but {len(m):,} machine scores.")
+    value = float(Moments.of(h, m).qwk)
+    if np.isnan(value):
+        reason = "there are fewer than two responses" if len(h) < 2 else "every score is the same"
+        warnings.warn(f"QWK is undefined: {reason}.", RuntimeWarning, stacklevel=2)
+    return value
 
 
 def pearson(human: ArrayLike, machine: ArrayLike) -> float:
-    """Pearson's r, undefined when either is constant."""
-    h, m = np.asarray(human, dtype=float), np.asarray(machine, dtype=float)
-    if len(h) < 2 or np.ptp(h) == 0 or np.ptp(m) == 0:
-        return np.nan
-    return float(np.corrcoef(h, m)[0, 1])
+    """Pearson's r on the responses with both scores, undefined when either is constant."""
+    return float(Moments.of(np.asarray(human, float), np.asarray(machine, float)).pearson)
+
+
+def agreement_rates(human: Floats, rounded: Floats, scale: Scale) -> dict[str, float]:
+    """Unweighted kappa, and the percentages that agree exactly and within one step."""
+    n, h, m = len(human), scale.positions(human), scale.positions(rounded)
+    exact, adjacent = (np.count_nonzero(np.abs(h - m) <= gap) for gap in (0, 1))
+    size = len(scale.points)
+    chance = np.bincount(h, minlength=size) @ np.bincount(m, minlength=size)
+    return {
+        "kappa": ratio(n * exact - chance, n * n - chance) if n >= 2 else np.nan,
+        "exact_pct": ratio(100 * exact, n),
+        "adjacent_pct": ratio(100 * adjacent, n),
+    }
+
+
+def confusion(human: Floats, rounded: Floats, scale: Scale) -> NDArray[np.intp]:
+    """Counts over every point of the scale, with human scores in rows."""
+    size = len(scale.points)
+    cells = scale.positions(human) * size + scale.positions(rounded)
+    return np.bincount(cells, minlength=size * size).reshape(size, size)
+
+
+def fisher_mean(kappas: ArrayLike) -> float:
+    """The mean of several prompts' QWKs on Fisher's z scale."""
+    limited = np.clip(np.asarray(kappas, dtype=float), -FISHER_LIMIT, FISHER_LIMIT)
+    return float(np.tanh(np.arctanh(limited).mean()))
+
+
+def _scores(given: ArrayLike, whose: str) -> Floats:
+    try:
+        scores = np.asarray(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"The {whose} scores must all be numbers: {error}") from None
+    if scores.ndim == 0 or scores.size != len(scores):
+        raise ValueError(f"The {whose} scores must be one list of numbers, one for each response.")
+    if len(bad := np.flatnonzero(~np.isfinite(scores))):
+        raise ValueError(
+            f"The {whose} score at position {bad[0]} is {scores.flat[bad[0]]}. "
+            "Remove responses without a score, or use study.evaluate, which counts them."
+        )
+    return scores.ravel()

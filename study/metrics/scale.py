@@ -38,6 +38,10 @@ class Scale:
         values = np.asarray(scores, dtype=float)
         return np.abs(values - self.round(values)) < GRID_TOLERANCE * self.step
 
+    def positions(self, scores: Floats) -> NDArray[np.intp]:
+        """How many steps each score point lies above the lowest."""
+        return np.rint((scores - self.min) / self.step).astype(np.intp)
+
     def trim(self, scores: ArrayLike, tolerance: float = TRIM_TOLERANCE) -> Floats:
         margin = tolerance * self.step
         return np.clip(np.asarray(scores, dtype=float), self.min - margin, self.max + margin)
@@ -47,7 +51,29 @@ class Scale:
         from_zero = self.min / self.step
         origin = 0 if abs(from_zero - round(from_zero)) < GRID_TOLERANCE else self.min
         steps = (self.trim(scores) - origin) / self.step
-        return origin + self.step * (np.rint(steps) if ties == "even" else np.floor(steps + 0.5))
+        # Division must not turn a tie such as 0.35 / 0.1 into a near miss, nor 3 * 0.1 miss 0.3.
+        steps = np.round(steps, 12)
+        nearest = np.rint(steps) if ties == "even" else np.floor(steps + 0.5)
+        return np.round(origin + self.step * nearest, 12)
+
+
+@dataclass(frozen=True)
+class Rescaling:
+    """The means and standard deviations of a calibration sample, never of the evaluation set."""
+
+    system_mean: float
+    system_sd: float
+    human_mean: float
+    human_sd: float
+
+    @classmethod
+    def of(cls, human: ArrayLike, predicted: ArrayLike) -> "Rescaling":
+        h, m = np.asarray(human, dtype=float), np.asarray(predicted, dtype=float)
+        return cls(m.mean(), m.std(ddof=1) if np.ptp(m) > 0 else 0, h.mean(), h.std(ddof=1))
+
+    def apply(self, predicted: ArrayLike) -> Floats:
+        gain = self.human_sd / self.system_sd if self.system_sd > 0 else np.nan
+        return self.human_mean + gain * (np.asarray(predicted, dtype=float) - self.system_mean)
 
 
 def rescale(predicted: ArrayLike, human: ArrayLike, calibration: ArrayLike) -> Floats:
@@ -55,6 +81,4 @@ def rescale(predicted: ArrayLike, human: ArrayLike, calibration: ArrayLike) -> F
 
     `calibration` holds the predictions for that sample. If they are constant the result is NaN.
     """
-    human, calibration = np.asarray(human, dtype=float), np.asarray(calibration, dtype=float)
-    gain = human.std(ddof=1) / calibration.std(ddof=1) if np.ptp(calibration) > 0 else np.nan
-    return human.mean() + gain * (np.asarray(predicted, dtype=float) - calibration.mean())
+    return Rescaling.of(human, calibration).apply(predicted)

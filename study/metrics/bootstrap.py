@@ -1,0 +1,75 @@
+"""Intervals from Rubin's (1981) Bayesian bootstrap, with one stray response in each replicate.
+
+A sample from a skewed prompt often lacks the rare large disagreement that decides QWK, and no
+resampling of it can find one. The stray response, whose scores come from different responses
+picked at random, stands in for it. Its weight is that of one response, so it fades as n grows.
+"""
+
+from dataclasses import dataclass
+from zlib import crc32
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from study.metrics.scale import Floats
+
+# Larger samples are dealt at random into this many packs, which are weighted instead of responses.
+MOST_PACKS = 1000
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    replicates: int = 2000
+    level: float = 0.95
+    seed: int = 1
+
+    def resample(self, *columns: Floats, strays_from: Floats | None = None) -> "Resample":
+        """Weight whole responses. A stray takes each of `columns` from a different response.
+
+        With `strays_from`, a stray is instead a whole row of that matrix.
+        """
+        blocks = [column.reshape(len(column), -1) for column in columns]
+        rows = np.hstack(blocks)
+        # The same responses in another order must give the same interval.
+        order = np.lexsort(rows.T)
+        fingerprint = crc32(np.nan_to_num(rows[order] + 0.0).tobytes())
+        rng = np.random.default_rng([self.seed, fingerprint])
+        order = rng.permutation(order)
+        sources = [block[order] for block in blocks] if strays_from is None else [strays_from]
+        strays = np.hstack([rng.choice(_present(source), self.replicates) for source in sources])
+        weights = rng.standard_exponential((min(len(rows), MOST_PACKS) + 1, self.replicates))
+        return Resample(np.vstack([rows[order], strays]).T.copy(), len(rows), weights)
+
+    def interval(self, estimate: float, replicates: Floats, n: int) -> tuple[float, float]:
+        """Percentile limits, widened as Student's t widens the normal for `n` responses."""
+        if n < 2 or np.isnan(estimate) or np.isnan(replicates).all():
+            return np.nan, np.nan
+        tail = (1 - self.level) / 2
+        limits = np.nanquantile(replicates, [tail, 1 - tail])
+        low, high = estimate + (limits - estimate) * self.widening(n)
+        return float(min(low, estimate)), float(max(high, estimate))
+
+    def widening(self, n: int) -> float:
+        upper = (1 + self.level) / 2
+        return float(stdtrit(n - 1, upper) / ndtri(upper) * np.sqrt((n + 1) / (n - 1)))
+
+
+@dataclass(frozen=True)
+class Resample:
+    columns: Floats  # Each holds the n responses, then each replicate's stray.
+    n: int
+    weights: Floats  # Packs, then the stray, by replicates.
+
+    def average(self, values: Floats) -> Floats:
+        """Each row's weighted mean in every replicate."""
+        values = np.vstack([values, np.ones(values.shape[1])])
+        packs = len(self.weights) - 1
+        sums = np.add.reduceat(values[:, : self.n], np.arange(packs) * self.n // packs, axis=1)
+        totals = sums @ self.weights[:-1] + values[:, self.n :] * self.weights[-1]
+        return totals[:-1] / totals[-1]
+
+
+def _present(rows: Floats) -> Floats:
+    """A stray has every rating, so that it counts even where few responses were double-scored."""
+    present = ~np.isnan(rows).all(axis=1)
+    return rows[present] if present.any() else rows
