@@ -50,7 +50,7 @@ def to_images(figure: Figure, notice: str = "") -> dict[str, bytes]:
 
     looks = [series_style(index) for index in range(40)]
     cycle = cycler(**{key: [look[key] for look in looks] for key in looks[0]})
-    style = ["default", STYLE | {"axes.prop_cycle": cycle}]
+    style: list[Any] = ["default", STYLE | {"axes.prop_cycle": cycle}]
     with matplotlib.style.context(style), warnings.catch_warnings():
         # A character that the font lacks shows as a box in the figure itself.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

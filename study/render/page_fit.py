@@ -10,7 +10,7 @@ from study.render.tex_text import width, wrap
 PAGE = 50.0
 GAP = 1.0
 # The room for a header and for a text cell, from the loosest layout to the tightest.
-ROOMS = [(14, PAGE), (8, 36), (5, 28), (4, 22), (4, 16), (4, 12)]
+ROOMS = [(7, PAGE), (7, 36), (5, 28), (4, 22), (4, 16), (4, 12)]
 LONGEST_HEADER_WORD = 9
 MOST_FOR_STUB = 0.55
 

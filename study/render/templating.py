@@ -7,6 +7,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 from study.render import grid
 
+# LaTeX has its own uses for braces and per cent signs.
+LATEX_MARKS: dict[str, Any] = {
+    "block_start_string": "<%",
+    "block_end_string": "%>",
+    "variable_start_string": "<<",
+    "variable_end_string": ">>",
+    "comment_start_string": "<#",
+    "comment_end_string": "#>",
+}
+
 
 def render(template: str, **values: Any) -> str:
     return _environment(template.endswith(".tex")).get_template(template).render(**values)
@@ -14,10 +24,8 @@ def render(template: str, **values: Any) -> str:
 
 @cache
 def _environment(for_latex: bool) -> Environment:
-    # LaTeX has its own uses for braces and per cent signs.
-    marks = ("<%", "%>", "<<", ">>", "<#", "#>") if for_latex else ()
     environment = Environment(
-        *marks,
+        **(LATEX_MARKS if for_latex else {}),
         loader=PackageLoader("study.render"),
         autoescape=select_autoescape(),
         undefined=StrictUndefined,

@@ -120,10 +120,12 @@ def _command(character: str) -> str:
     parts = unicodedata.normalize("NFKD", character)
     if parts == character:
         return f"{{[}}U+{ord(character):04X}{{]}}"
-    base, *marks = parts
+    base, marks = parts[0], parts[1:]
     if base.isascii() and marks and all(mark in ACCENTS for mark in marks):
-        command = f"\\{base}" if base in "ij" and marks[0] in ABOVE else _command(base)
-        for mark in marks:
+        # TeX can put a mark under an accented letter, but not the other way round.
+        inner_first = sorted(marks, key=lambda mark: mark not in ABOVE)
+        command = f"\\{base}" if base in "ij" and inner_first[0] in ABOVE else _command(base)
+        for mark in inner_first:
             command = f"{ACCENTS[mark]}{{{command}}}"
         return command
     return "".join(map(_command, parts))

@@ -1,0 +1,139 @@
+"""`study evaluate`."""
+
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+
+NUMBER = r"(-?\d+(?:\.\d+)?)"
+SCALE = re.compile(rf"{NUMBER}\s*[-,: ]\s*{NUMBER}(?:\s*[,: ]\s*{NUMBER})?")
+
+
+def _scale(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+    if match := SCALE.fullmatch(text or ""):
+        return tuple(float(part) for part in match.groups() if part)
+    if text is None or Path(text).is_file():
+        return text
+    raise click.BadParameter(f"'{text}' is neither a scale, such as 1,6 or 1,6,0.5, nor a file.")
+
+
+def _pairs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    return dict(text.partition("=")[::2] for text in texts)
+
+
+def _numbers(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+    pairs: dict[str, Any] = _pairs(ctx, option, texts)
+    return {name: click.FLOAT.convert(value, option, ctx) for name, value in pairs.items()}
+
+
+@click.command("evaluate")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--human", required=True, metavar="COLUMN", help="The human score to agree with.")
+@click.option(
+    "--system",
+    required=True,
+    multiple=True,
+    metavar="COLUMN",
+    help="Predictions. Repeat it to compare systems.",
+)
+@click.option(
+    "--scale",
+    required=True,
+    callback=_scale,
+    metavar="MIN,MAX[,STEP]",
+    help="The score scale, or a file with a scale for each prompt.",
+)
+@click.option(
+    "--others",
+    "--other",
+    multiple=True,
+    metavar="COLUMN",
+    help="Another independent human rating. Repeatable.",
+)
+@click.option("--prompt", metavar="COLUMN", help="Each prompt is evaluated on its own.")
+@click.option("--id", metavar="COLUMN", help="Response ids, which are checked for repeats.")
+@click.option(
+    "--group",
+    "groups",
+    multiple=True,
+    metavar="COLUMN",
+    help="A grouping of writers, for fairness. Repeatable.",
+)
+@click.option(
+    "--reference",
+    "reference_groups",
+    multiple=True,
+    callback=_pairs,
+    metavar="COLUMN=GROUP",
+    help="A reference group other than the largest. Repeatable.",
+)
+@click.option(
+    "--ratings",
+    multiple=True,
+    metavar="COLUMN",
+    help="If --human is a sum or an adjudication, a single rating behind it. Repeatable.",
+)
+@click.option(
+    "--rating-scale",
+    callback=_scale,
+    metavar="MIN,MAX[,STEP]",
+    help="The scale of --ratings, if it is not --scale.",
+)
+@click.option(
+    "--code",
+    "codes",
+    multiple=True,
+    callback=_pairs,
+    metavar="CODE[=REASON]",
+    help="A code for responses that were not scored, such as 99=blank. Repeatable.",
+)
+@click.option(
+    "--rescale",
+    type=click.Path(dir_okay=False),
+    metavar="FILE",
+    help="Rescale to a calibration sample that has the same columns.",
+)
+@click.option(
+    "--threshold",
+    "thresholds",
+    multiple=True,
+    callback=_numbers,
+    metavar="NAME=VALUE",
+    help="Change a threshold, such as qwk=0.75. Repeatable.",
+)
+@click.option(
+    "--ties", type=click.Choice(["even", "up"]), help="Where 2.5 rounds.  [default: even]"
+)
+@click.option("--trim-tolerance", type=float, help="In steps.  [default: 0.4998]")
+@click.option("--error-variance", type=float, help="Rater error variance from another sample.")
+@click.option("--level", type=float, help="Of the intervals.  [default: 0.95]")
+@click.option("--replicates", type=int, help="Of the bootstrap.  [default: 2000]")
+@click.option("--seed", type=int, help="Of the bootstrap.  [default: 1]")
+@click.option("--title", help="The report's title.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where the report goes.  [default: reports/<file name>]",
+)
+def command(file: Path, title: str | None, out: Path | None, **options: Any) -> None:
+    """Judge the agreement and fairness of predictions made anywhere.
+
+    \b
+    study evaluate scores.csv --human h1 --others h2 --system engine --scale 1,6
+    """
+    from study.evaluation.api import EvaluationWarning, evaluate
+    from study.evaluation.findings import cautions, findings
+
+    given = {name: value for name, value in options.items() if value is not None}
+    with warnings.catch_warnings(action="ignore", category=EvaluationWarning):
+        result = evaluate(file, **given)
+    out = out or Path("reports") / file.name.partition(".")[0]
+    result.write(out, title or f"Evaluation of {file.name}")
+    click.echo(f"{result}\n")
+    for finding in findings(result):
+        click.echo(click.wrap_text(finding, 100))
+    for caution in cautions(result):
+        click.echo(f"Warning: {caution}", err=True)
+    click.echo(f"\nReport: {out / 'report.html'}")

@@ -1,0 +1,81 @@
+"""The constants that rescale each system's predictions, which come from another sample."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, replace
+from os import PathLike
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from study.errors import StudyError
+from study.evaluation.cases import Case, spelled
+from study.evaluation.reading import Layout, Reader
+from study.evaluation.sources import Data
+from study.metrics.scale import Rescaling
+
+Calibration: TypeAlias = Data | Mapping[str, float]
+
+
+def rescaled(cases: Sequence[Case], calibration: Calibration, layout: Layout) -> list[Case]:
+    if not isinstance(calibration, pd.DataFrame | str | PathLike):
+        if len(cases) > 1 or len(layout.systems) > 1:
+            raise StudyError(
+                "One set of rescaling constants cannot serve several prompts or systems.",
+                "Give a calibration sample with the same columns instead.",
+            )
+        return [replace(cases[0], rescalings={layout.systems[0]: _given(calibration)})]
+    scores_only = replace(layout, ratings=[layout.human], rating_scale=None, groups=(), id=None)
+    samples = {_prompt(case): case for case in Reader(calibration, scores_only).cases()}
+    return [
+        replace(
+            case,
+            rescalings={
+                system: _estimated(case, samples.get(_prompt(case)), system)
+                for system in case.systems
+            },
+        )
+        for case in cases
+    ]
+
+
+def _prompt(case: Case) -> str:
+    return spelled(case.keys.get("prompt", ""))
+
+
+def _given(constants: Any) -> Rescaling:
+    try:
+        rescaling = Rescaling(**{name: float(value) for name, value in constants.items()})
+        if (
+            np.isfinite(astuple(rescaling)).all()
+            and min(rescaling.system_sd, rescaling.human_sd) > 0
+        ):
+            return rescaling
+    except (AttributeError, TypeError, ValueError):
+        pass
+    raise StudyError(
+        f"{constants} are not rescaling constants.",
+        "Give system_mean, system_sd, human_mean and human_sd, with both sds above zero.",
+    )
+
+
+def _estimated(case: Case, sample: Case | None, system: str) -> Rescaling:
+    whose = f"'{system}'" + (f" on prompt {_prompt(case)}" if case.keys else "")
+    human, predicted = _pairs(sample, system) if sample else np.empty((2, 0))
+    if len(set(predicted)) < 2:
+        raise StudyError(
+            f"The calibration sample has no two different predictions of {whose}.",
+            "Add some, or do not rescale.",
+        )
+    if np.array_equal([human, predicted], _pairs(case, system)):
+        raise StudyError(
+            f"The calibration sample of {whose} is the evaluation set itself.",
+            "That would hide any bias. Use the training set's out-of-fold predictions.",
+        )
+    return Rescaling.of(human, predicted)
+
+
+def _pairs(case: Case, system: str) -> np.ndarray:
+    pairs = np.stack([case.human, case.systems[system]])
+    pairs = pairs[:, np.isfinite(pairs[1])]
+    return pairs[:, np.lexsort(pairs)]

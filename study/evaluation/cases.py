@@ -1,0 +1,96 @@
+"""What is evaluated. Responses to different prompts are never pooled."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from study.errors import StudyError
+from study.evaluation.settings import Settings
+from study.metrics.scale import Floats, Rescaling, Scale
+
+NO_LABEL = "(missing)"
+MOST_GROUPS = 200
+
+
+@dataclass(frozen=True)
+class Case:
+    """The responses to one prompt that have a human score, and each system's raw predictions."""
+
+    keys: Mapping[str, Any]
+    scale: Scale
+    rating_scale: Scale
+    human: Floats
+    ratings: Floats  # A column for each independent rating.
+    systems: Mapping[str, Floats]  # NaN where a system failed to give a score.
+    groups: Mapping[str, pd.Categorical] = field(default_factory=dict)
+    left_out: Mapping[str, int] = field(default_factory=dict)  # Counts, by reason.
+    rescalings: Mapping[str, Rescaling] = field(default_factory=dict)
+
+    def predictions(self, system: str) -> Floats:
+        raw = self.systems[system]
+        return self.rescalings[system].apply(raw) if system in self.rescalings else raw
+
+    def scored(self, settings: Settings) -> Iterator["Scored"]:
+        for system, raw in self.systems.items():
+            rows = np.isfinite(raw)
+            predicted = self.predictions(system)[rows]
+            yield Scored(
+                self,
+                system,
+                rows,
+                self.human[rows],
+                self.ratings[rows],
+                predicted,
+                self.scale.trim(predicted, settings.trim_tolerance),
+                self.scale.round(predicted, settings.ties),
+            )
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The responses of a case that one system scored."""
+
+    case: Case
+    system: str
+    rows: np.ndarray
+    human: Floats
+    ratings: Floats
+    predicted: Floats  # Rescaled, if that was asked for.
+    trimmed: Floats
+    rounded: Floats
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        return {**self.case.keys, "system": self.system}
+
+    @property
+    def n(self) -> int:
+        return len(self.human)
+
+    @property
+    def n_failed(self) -> int:
+        return len(self.rows) - self.n
+
+
+def as_groups(variable: str, labels: pd.Series) -> pd.Categorical:
+    """Labels as text, in a categorical's own order or else sorted; no label is a group too."""
+    codes, distinct = pd.factorize(labels, sort=labels.dtype != object)
+    if len(distinct) > MOST_GROUPS:
+        raise StudyError(
+            f"'{variable}' has {len(distinct):,} groups; at most {MOST_GROUPS} can be compared.",
+            "Name a column of categories, such as gender or first language, or merge some groups.",
+        )
+    names = [spelled(label) or NO_LABEL for label in distinct] + [NO_LABEL]
+    order = sorted(names, key=str.casefold) if labels.dtype == object else names
+    levels = [*dict.fromkeys(name for name in order if name != NO_LABEL), NO_LABEL]
+    return pd.Categorical.from_codes(pd.Index(levels).get_indexer(names)[codes], levels)
+
+
+def spelled(label: Any) -> str:
+    """pandas turns whole numbers into floats beside a missing value, but 3.0 is still label 3."""
+    return (
+        str(int(label)) if isinstance(label, float) and label.is_integer() else str(label).strip()
+    )

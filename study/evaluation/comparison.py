@@ -1,0 +1,72 @@
+"""Systems compared in pairs, on the responses that both scored."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from study.evaluation.agreement import Row
+from study.evaluation.cases import Case
+from study.evaluation.settings import Settings
+from study.metrics.moments import Average, Moments, Value, plain_average
+
+COMPARED = ("qwk", "pearson", "mse")
+
+
+def comparison_rows(case: Case, settings: Settings) -> Iterator[Row]:
+    pairs = [_compare(case, *pair, settings) for pair in combinations(case.systems, 2)]
+    for statistic in COMPARED:
+        family = [pair[statistic] for pair in pairs]
+        adjusted = holm(np.array([row["p_value"] for row in family]))
+        for row, p_holm in zip(family, adjusted, strict=True):
+            yield row | {"p_holm": p_holm}
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's adjustment. statsmodels has it too, but takes longer to import than we do to run."""
+    order = np.argsort(p_values)
+    remaining = np.count_nonzero(~np.isnan(p_values)) - np.arange(len(order))
+    return np.minimum(np.maximum.accumulate(p_values[order] * remaining), 1)[np.argsort(order)]
+
+
+def _compare(case: Case, first: str, second: str, settings: Settings) -> dict[str, Row]:
+    predicted = np.column_stack([case.predictions(first), case.predictions(second)])
+    both = np.isfinite(predicted).all(axis=1)
+    human, predicted, n = case.human[both], predicted[both], int(both.sum())
+    trimmed = case.scale.trim(predicted, settings.trim_tolerance)
+    scores = np.hstack([trimmed, case.scale.round(predicted, settings.ties)])
+    estimates = _statistics(np.vstack([human, scores.T]), plain_average, n)
+    errors = dict.fromkeys(COMPARED, np.nan)
+    if n >= 2:
+        sample = settings.bootstrap.resample(human, scores)
+        for name, (one, other) in _statistics(sample.columns, sample.average, n).items():
+            errors[name] = np.ma.masked_invalid(one - other).std() * settings.bootstrap.widening(n)
+    rows = {}
+    for name, (one, other) in estimates.items():
+        difference = float(one - other)
+        error = np.nan if np.isnan(difference) else float(errors[name])
+        margin = ndtri((1 + settings.level) / 2) * error
+        rows[name] = {
+            **case.keys,
+            "statistic": name,
+            "first": first,
+            "second": second,
+            "n": n,
+            "first_value": float(one),
+            "second_value": float(other),
+            "difference": difference,
+            "conf_low": difference - margin,
+            "conf_high": difference + margin,
+            "p_value": 2 * ndtr(-abs(difference) / max(error, 1e-12)),
+        }
+    return rows
+
+
+def _statistics(columns: np.ndarray, average: Average, n: int) -> dict[str, list[Value]]:
+    human, *scores = columns
+    moments = [Moments.of(human, each, average, n) for each in scores]
+    return {
+        name: [getattr(each, name) for each in (moments[2:] if name == "qwk" else moments[:2])]
+        for name in COMPARED
+    }

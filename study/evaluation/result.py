@@ -1,0 +1,193 @@
+"""The tables of an evaluation, each computed when it is first asked for."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from study.errors import StudyError, suggestion
+from study.evaluation import agreement, subgroups, verdicts
+from study.evaluation.agreement import Row
+from study.evaluation.cases import Case, Scored, spelled
+from study.evaluation.comparison import comparison_rows
+from study.evaluation.settings import Settings
+from study.metrics.agreement import fisher_mean
+from study.render.numbers import counted
+
+FLAGGED_BELOW = (
+    *("human_human_qwk", "human_human_pearson", "human_human_exact_pct"),
+    *("human_human_adjacent_pct", "disattenuated_r"),
+)
+
+
+class Result:
+    """Every table is a tidy data frame that starts with `prompt`, if one is named, and `system`."""
+
+    def __init__(
+        self,
+        cases: Sequence[Case],
+        settings: Settings,
+        warnings: Sequence[str] = (),
+        file: Path | None = None,
+    ) -> None:
+        self.cases, self.settings, self.file = cases, settings, file
+        self.scored = [scored for case in cases for scored in case.scored(settings)]
+        self.warnings = [*warnings, *self._failures()]
+        self._require_reference_groups()
+
+    def __repr__(self) -> str:
+        from study.evaluation.tables import Tables
+        from study.render.text import to_text
+
+        return to_text(Tables(self).overview())
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each prompt and system: every statistic, intervals and the overall verdict."""
+        return pd.DataFrame(
+            row | {"verdict": verdicts.overall([c["verdict"] for c in checks], row["n_failed"])}
+            for row, checks in zip(self._summaries, self._checks, strict=True)
+        )
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """A row for each check, with the test size that would settle an inconclusive one."""
+        return pd.DataFrame(
+            scored.keys | check
+            for scored, checks in zip(self.scored, self._checks, strict=True)
+            for check in checks
+        )
+
+    @cached_property
+    def across_prompts(self) -> pd.DataFrame:
+        """Each system's mean QWK, with every prompt weighted equally."""
+        rows = []
+        for keys, kappas in self.summary.groupby(self.system_keys, sort=False, dropna=False)["qwk"]:
+            defined = kappas.dropna()
+            rows.append(
+                dict(zip(self.system_keys, keys, strict=True))
+                | {"n_prompts": len(defined), "n_undefined": len(kappas) - len(defined)}
+                | {"mean_qwk": defined.mean(), "lowest": defined.min(), "highest": defined.max()}
+                | {"fisher_mean_qwk": fisher_mean(defined) if len(defined) else np.nan}
+            )
+        return pd.DataFrame(rows)
+
+    @cached_property
+    def variants(self) -> pd.DataFrame:
+        return self._table(agreement.variant_rows, self.settings)
+
+    @cached_property
+    def confusion(self) -> pd.DataFrame:
+        return self._table(agreement.confusion_rows)
+
+    @cached_property
+    def distributions(self) -> pd.DataFrame:
+        return self._table(agreement.distribution_rows)
+
+    @cached_property
+    def subgroups(self) -> pd.DataFrame:
+        return pd.DataFrame([row for rows in self._subgroups for row in rows])
+
+    @cached_property
+    def fairness(self) -> pd.DataFrame:
+        """The three regressions for each grouping variable."""
+        return self._table(subgroups.regression_rows, self.settings)
+
+    @cached_property
+    def fairness_contrasts(self) -> pd.DataFrame:
+        return self._table(subgroups.contrast_rows, self.settings)
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            [r for case in self.cases for r in comparison_rows(case, self.settings)]
+        )
+
+    @cached_property
+    def left_out(self) -> pd.DataFrame:
+        """Responses without a human score, by reason."""
+        return pd.DataFrame(
+            {**case.keys, "reason": reason, "n": n}
+            for case in self.cases
+            for reason, n in case.left_out.items()
+        )
+
+    @cached_property
+    def flags(self) -> pd.DataFrame:
+        """Estimates beyond the further thresholds in operational use."""
+        rows = []
+        for scored, summary, groups in zip(
+            self.scored, self._summaries, self._subgroups, strict=True
+        ):
+            values = [(name, "", summary[name]) for name in FLAGGED_BELOW]
+            values += [("dsm", f"{g['variable']} = {g['group']}", g["dsm"]) for g in groups]
+            values += [
+                ("score_share", f"score {each['score']:g}", each["system_pct"] - each["human_pct"])
+                for each in agreement.distribution_rows(scored)
+            ]
+            for flag, of, value in values:
+                threshold = self.settings.threshold(flag)
+                if value < threshold if flag in FLAGGED_BELOW else abs(value) > threshold + 1e-12:
+                    rows.append(
+                        scored.keys
+                        | {"flag": flag, "of": of, "value": value, "threshold": threshold}
+                    )
+        return pd.DataFrame(rows)
+
+    @property
+    def system_keys(self) -> list[str]:
+        """The keys that tell apart the systems evaluated on one prompt."""
+        return [key for key in self.scored[0].keys if key not in ("dataset", "prompt")]
+
+    def write(self, folder: str | PathLike[str], title: str = "Evaluation") -> list[Path]:
+        """Write the report, with every table and figure, and list the files written."""
+        from study.evaluation.sections import report_of
+        from study.render.report import write_report
+
+        return write_report(report_of(self, title), Path(folder))
+
+    @cached_property
+    def _summaries(self) -> list[Row]:
+        return [agreement.summary_row(scored, self.settings) for scored in self.scored]
+
+    @cached_property
+    def _subgroups(self) -> list[list[Row]]:
+        return [list(subgroups.subgroup_rows(scored, self.settings)) for scored in self.scored]
+
+    @cached_property
+    def _checks(self) -> list[list[Row]]:
+        return [
+            list(verdicts.check_rows(summary, groups, self.settings))
+            for summary, groups in zip(self._summaries, self._subgroups, strict=True)
+        ]
+
+    def _table(self, rows_of: Callable[..., Iterable[Row]], *arguments: Any) -> pd.DataFrame:
+        return pd.DataFrame([row for scored in self.scored for row in rows_of(scored, *arguments)])
+
+    def _failures(self) -> Iterable[str]:
+        by_system: dict[str, list[Scored]] = {}
+        for scored in self.scored:
+            by_system.setdefault(scored.system, []).append(scored)
+        for system, all_scored in by_system.items():
+            if failed := sum(scored.n_failed for scored in all_scored):
+                total = counted(sum(len(scored.rows) for scored in all_scored), "response")
+                yield (
+                    f"'{system}' gave no score for {failed:,} of {total}. Its statistics cover "
+                    "only the rest, which may flatter it, so it cannot pass on those prompts."
+                )
+
+    def _require_reference_groups(self) -> None:
+        groups = self.cases[0].groups
+        for variable, label in self.settings.reference_groups.items():
+            if variable not in groups:
+                remedy = (
+                    suggestion(variable, groups) if groups else "Name it in `groups` (--group)."
+                )
+                raise StudyError(f"'{variable}' is not a grouping variable.", remedy)
+            if spelled(label) not in groups[variable].categories:
+                remedy = suggestion(label, groups[variable].categories[:-1])
+                raise StudyError(f"'{variable}' has no group '{label}'.", remedy)

@@ -1,0 +1,83 @@
+"""The choices that an evaluation records: thresholds, post-processing and the bootstrap."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from math import isfinite
+from numbers import Integral, Real
+from typing import Any
+
+from study.errors import StudyError, suggestion
+from study.metrics.bootstrap import Bootstrap
+from study.metrics.scale import TRIM_TOLERANCE, Ties
+
+THRESHOLDS = {
+    # The checks of Williamson, Xi and Breyer (2012).
+    "qwk": 0.70,
+    "pearson": 0.70,
+    "degradation": -0.10,
+    "smd": 0.15,
+    "subgroup_smd": 0.10,
+    # Further flags in operational use.
+    "dsm": 0.10,
+    "human_human_qwk": 0.70,
+    "human_human_pearson": 0.70,
+    "human_human_exact_pct": 50,
+    "human_human_adjacent_pct": 95,
+    "disattenuated_r": 0.90,
+    "score_share": 5,
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    reference_groups: Mapping[str, Any] = field(default_factory=dict)
+    ties: Ties = "even"
+    trim_tolerance: float = TRIM_TOLERANCE
+    error_variance: float | None = None
+    level: float = 0.95
+    replicates: int = 2000
+    seed: int = 1
+
+    @classmethod
+    def of(cls, **given: Any) -> "Settings":
+        _require_known("setting", given, [each.name for each in fields(cls)])
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        _require_known("threshold", self.thresholds, list(THRESHOLDS))
+        for name, value in self.thresholds.items():
+            if not (isinstance(value, Real) and isfinite(value)):
+                raise StudyError(f"The threshold '{name}' must be a number, not {value!r}.")
+            if name == "degradation" and self.threshold(name) > 0:
+                raise StudyError(
+                    "Degradation is the system's agreement less the raters', so a loss is below 0.",
+                    f"Write the threshold as {-self.threshold(name):g}.",
+                )
+        for name, holds, wanted in [
+            ("ties", self.ties in ("even", "up"), "'even' or 'up'"),
+            ("trim_tolerance", 0 <= self.trim_tolerance < 0.5, "at least 0 and below 0.5"),
+            ("error_variance", 0 <= (self.error_variance or 0) < float("inf"), "at least 0"),
+            ("level", 0.5 <= self.level < 1, "at least 0.5 and below 1, such as 0.95"),
+            ("replicates", _whole(self.replicates, 200, 50_000), "from 200 to 50,000"),
+            ("seed", _whole(self.seed, 0, 2**64), "a whole number, at least 0"),
+        ]:
+            if not holds:
+                raise StudyError(f"'{name}' must be {wanted}, not {getattr(self, name)!r}.")
+
+    def threshold(self, name: str) -> float:
+        return self.thresholds.get(name, THRESHOLDS[name])
+
+    @property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.replicates, self.level, self.seed)
+
+
+def _whole(value: int, lowest: int, highest: int) -> bool:
+    return lowest <= value <= highest and isinstance(value, Integral)
+
+
+def _require_known(what: str, given: Mapping[str, Any], known: list[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise StudyError(f"There is no {what} '{name}'.", suggestion(name, known))

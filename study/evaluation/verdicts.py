@@ -1,0 +1,89 @@
+"""The checks of Williamson, Xi and Breyer (2012), decided by intervals rather than estimates."""
+
+from collections.abc import Iterable, Iterator
+from math import ceil, inf, isnan, log10, nan
+
+from study.evaluation.agreement import Row, responses_behind
+from study.evaluation.settings import Settings
+
+PASS, FAIL, INCONCLUSIVE, NOT_ASSESSED = "pass", "fail", "inconclusive", "not assessed"
+INCOMPLETE = "incomplete"
+# The statistic of each check, and the name of its threshold.
+CHECKS = {
+    "qwk": "qwk",
+    "pearson": "pearson",
+    "degradation_qwk": "degradation",
+    "degradation_pearson": "degradation",
+    "smd_pooled": "smd",
+}
+TWO_SIDED = ("smd_pooled", "subgroup_smd")
+# No interval from fewer responses can be trusted to decide a check.
+FEWEST_TO_DECIDE = 10
+
+
+def check_rows(summary: Row, subgroups: Iterable[Row], settings: Settings) -> Iterator[Row]:
+    for check, threshold in CHECKS.items():
+        values = [summary[check + end] for end in ("", "_low", "_high")]
+        row = _row(check, values, settings.threshold(threshold), responses_behind(check, summary))
+        yield {"check": check, "variable": "", "group": "", **_settled(row, summary["n"])}
+    for group in subgroups:
+        values = [group["smd"], group["smd_low"], group["smd_high"]]
+        row = _row("subgroup_smd", values, settings.threshold("subgroup_smd"), group["n"])
+        names = {"check": "subgroup_smd", "variable": group["variable"], "group": group["group"]}
+        yield {**names, **_settled(row, summary["n"])}
+
+
+def overall(verdicts: Iterable[str], n_failed: int) -> str:
+    """Every check must pass, and on every response, for a system to pass."""
+    given = set(verdicts)
+    if given == {NOT_ASSESSED}:
+        return NOT_ASSESSED
+    if given & {FAIL, INCONCLUSIVE}:
+        return FAIL if FAIL in given else INCONCLUSIVE
+    return INCOMPLETE if n_failed or NOT_ASSESSED in given else PASS
+
+
+def decide(estimate: float, low: float, high: float, allowed: tuple[float, float]) -> str:
+    lowest, highest = allowed
+    if isnan(estimate):
+        return NOT_ASSESSED
+    if lowest <= low and high <= highest:
+        return PASS
+    return FAIL if high < lowest or low > highest else INCONCLUSIVE
+
+
+def growth_to_settle(
+    estimate: float, low: float, high: float, allowed: tuple[float, float]
+) -> float:
+    """How many times larger a sample would clear the limits, if the estimate stayed where it is."""
+    growth = 1.0
+    for limit in allowed:
+        reach = estimate - low if limit < estimate else high - estimate
+        needed = inf if limit == estimate or isnan(reach) else (reach / (estimate - limit)) ** 2
+        growth = max(growth, needed)
+    return growth
+
+
+def _row(check: str, values: list[float], threshold: float, n: int) -> Row:
+    estimate, low, high = values
+    allowed = (-abs(threshold), abs(threshold)) if check in TWO_SIDED else (threshold, inf)
+    verdict = decide(estimate, low, high, allowed)
+    if n < FEWEST_TO_DECIDE and verdict != NOT_ASSESSED:
+        verdict = INCONCLUSIVE
+    return {
+        "n": n,
+        "estimate": estimate,
+        "conf_low": low,
+        "conf_high": high,
+        "threshold": threshold,
+        "verdict": verdict,
+        "growth": max(growth_to_settle(estimate, low, high, allowed), FEWEST_TO_DECIDE / max(n, 1)),
+    }
+
+
+def _settled(row: Row, test_size: int) -> Row:
+    growth = row.pop("growth")
+    if row["verdict"] != INCONCLUSIVE or growth == inf:
+        return row | {"n_to_settle": nan}
+    unit = 10 ** max(int(log10(test_size * growth)) - 1, 0)  # Two digits are all that it merits.
+    return row | {"n_to_settle": float(ceil(test_size * growth / unit) * unit)}
