@@ -1,0 +1,63 @@
+"""Where networks run, and how a run there is made repeatable."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+
+from study.errors import StudyError, missing_extra, suggestion
+
+CHOICES = ("auto", "cpu", "cuda")
+
+
+def require_torch(need: str) -> None:
+    if find_spec("torch") is None:
+        raise missing_extra(need, "neural")
+
+
+def resolve(device: str) -> list[str]:
+    """The devices that workers take: one for each GPU, or the CPU alone."""
+    if device not in CHOICES:
+        raise StudyError(f"'{device}' is not a device.", suggestion(device, CHOICES))
+    if device == "cpu" or (device == "auto" and find_spec("torch") is None):
+        return ["cpu"]
+    require_torch("--device cuda")
+    import torch
+
+    if torch.cuda.is_available():
+        return [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    if device == "auto":
+        return ["cpu"]
+    reason = "finds no GPU" if torch.version.cuda else "was built without CUDA"
+    raise StudyError(
+        f"--device cuda needs a GPU, but PyTorch {torch.__version__} {reason}.",
+        "Use --device cpu or auto, or check the NVIDIA driver and install a CUDA build of PyTorch.",
+    )
+
+
+@contextmanager
+def repeatable(device: str, seed: int = 0) -> Iterator[None]:
+    """Seeded, deterministic torch inside the block; the caller's state is put back after it."""
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    with ExitStack() as stack:
+        # Weights are drawn on the CPU whatever the device, so no GPU generator is touched.
+        stack.enter_context(torch.random.fork_rng(devices=[]))
+        torch.default_generator.manual_seed(seed)
+        # Threads change the order of sums, which would make results depend on --jobs.
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        stack.enter_context(threadpool_limits(1, "blas"))
+        if device.startswith("cuda"):
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            stack.callback(
+                torch.use_deterministic_algorithms,
+                torch.are_deterministic_algorithms_enabled(),
+                warn_only=torch.is_deterministic_algorithms_warn_only_enabled(),
+            )
+            torch.use_deterministic_algorithms(True)
+            stack.enter_context(
+                torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+            )
+        yield

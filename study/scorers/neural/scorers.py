@@ -1,0 +1,137 @@
+"""The networks as scorers, with the search spaces of Eltanbouly, Sayed and Elsayed's Table 3."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from study.metrics.scale import Floats
+from study.scorers.contract import Hardware, Pool, Rows, Sample, Scorer, Validation
+from study.scorers.neural import settings as types
+from study.scorers.neural.devices import repeatable, require_torch
+
+if TYPE_CHECKING:
+    from study.scorers.neural.network import Network
+
+NETWORK_SEARCH: dict[str, list[Any]] = {
+    "learning_rate": [0.01, 0.001, 0.0001],
+    "dropout": [0.3, 0.4, 0.5],
+}
+SEQUENCE_SEARCH = NETWORK_SEARCH | {
+    "kernel_size": [3, 5],
+    "filters": [32, 64, 128],
+    "lstm_units": [32, 64, 128],
+}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    encoding: Any
+    network: Network
+
+
+class NetworkScorer(Scorer[types.NetworkSettings, Fitted]):
+    stops_early = True
+    uses_device = True
+    # By name, since importing them needs torch.
+    network: ClassVar[str]
+    inputs: ClassVar[str] = "corpus:Corpus"
+
+    def __init__(self, pool: Pool, settings: types.NetworkSettings, hardware: Hardware) -> None:
+        super().__init__(pool, settings, hardware)
+        self.corpus = _load(self.inputs)(pool, settings, hardware)
+
+    @classmethod
+    def resources(cls, settings: types.NetworkSettings) -> dict[str, str]:
+        require_torch("A neural scorer")
+        return settings.resources()
+
+    @classmethod
+    def named_in_results(cls, settings: types.NetworkSettings) -> dict[str, str]:
+        return settings.named_in_results()
+
+    @classmethod
+    def fill_caches(cls, pool: Pool, settings: types.NetworkSettings, hardware: Hardware) -> None:
+        settings.fill_caches(pool, hardware)
+
+    def fit(
+        self,
+        sample: Sample,
+        settings: types.NetworkSettings,
+        seed: int,
+        validation: Validation | None,
+    ) -> Fitted:
+        from study.scorers.neural.training import HeldOut, Trainer, gold_scores
+
+        device = self.hardware.device
+        with repeatable(device, seed):
+            encoding = self.corpus.encoding(sample, settings)
+            essays = self.corpus.essays(encoding, sample.rows)
+            gold = gold_scores(sample, self.needs_traits, device)
+            network = _load(self.network)(encoding.start(essays, gold), settings).to(device)
+            held_out = None
+            if validation:
+                held_out = HeldOut(self.corpus.essays(encoding, validation.rows), validation)
+            return Fitted(encoding, Trainer(network, essays, gold, settings, seed).run(held_out))
+
+    def predict(self, fitted: Fitted, rows: Rows) -> Floats:
+        from study.scorers.neural.training import predict
+
+        device = self.hardware.device
+        with repeatable(device):
+            # In single precision the last digits of a score would depend on its batch.
+            network = deepcopy(fitted.network).to(device).double()
+            predicted = predict(network, self.corpus.essays(fitted.encoding, rows))
+        return predicted if self.needs_traits else predicted[:, 0]
+
+
+class FeatureNetwork(NetworkScorer):
+    network = "fb_nn:FeedForwardNetwork"
+    inputs = "feature_table:FeatureTable"
+    settings_type = types.FeatureNetworkSettings
+    preparation_keys = types.FeatureNetworkSettings.preparation_keys
+    default_search = NETWORK_SEARCH | {
+        "threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
+        "hidden_units": [32, 64, 128],
+    }
+
+
+class HiAtt(NetworkScorer):
+    network = "hi_att:HiAttNetwork"
+    settings_type = types.WordSettings
+    preparation_keys = types.WordSettings.preparation_keys
+    default_search = SEQUENCE_SEARCH
+
+
+class AesAug(HiAtt):
+    network = "aes_aug:AesAugNetwork"
+    needs_traits = True
+
+
+class Paes(NetworkScorer):
+    network = "paes:PaesNetwork"
+    settings_type = types.TagSettings
+    preparation_keys = types.TagSettings.preparation_keys
+    default_search = SEQUENCE_SEARCH
+
+
+class Cts(Paes):
+    network = "cts:CtsNetwork"
+    needs_traits = True
+
+
+class Protact(NetworkScorer):
+    network = "protact:ProtactNetwork"
+    settings_type = types.ProtactSettings
+    preparation_keys = types.ProtactSettings.preparation_keys
+    default_search = SEQUENCE_SEARCH | {
+        "similarity_threshold": [0.5, 0.6, 0.7],
+        "mse_weight": [0.5, 0.6, 0.7],
+    }
+    needs_traits = True
+
+
+def _load(name: str) -> Any:
+    return resolve_name(f"{__package__}.{name}")

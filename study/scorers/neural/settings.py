@@ -1,0 +1,84 @@
+"""What a design may set for each network, and the resources that those settings call for."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, PositiveInt
+
+from study.features.annotation import DEFAULT_PARSER, fill_annotations, parser_version
+from study.features.embeddings import DEFAULT_ENCODER
+from study.features.essay import AllFeatureSettings, FeatureSettings
+from study.features.word_vectors import ENCODER, vectors_name, vectors_version
+from study.scorers.contract import Hardware, Pool
+from study.spec import Spec
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Width = Annotated[int, Field(ge=1, le=1024)]
+
+
+class NetworkSettings(Spec):
+    learning_rate: float = Field(0.001, gt=0, le=1)
+    dropout: float = Field(0.5, ge=0, lt=1)
+    batch_size: PositiveInt = 16
+    max_epochs: PositiveInt = 50
+    patience: PositiveInt = 10
+    parser: str = DEFAULT_PARSER
+
+    def resources(self) -> dict[str, str]:
+        return {"parser": parser_version(self.parser)}
+
+    def named_in_results(self) -> dict[str, str]:
+        return {}
+
+    def fill_caches(self, pool: Pool, hardware: Hardware) -> None:
+        fill_annotations(pool.texts, self.parser, hardware.threads)
+
+
+class FeatureNetworkSettings(AllFeatureSettings, NetworkSettings):
+    threshold: Share = 0.2
+    hidden_units: Width = 64
+
+
+class SequenceSettings(NetworkSettings):
+    kernel_size: int = Field(5, ge=1, le=50)
+    filters: Width = 64
+    lstm_units: Width = 64
+
+
+class TagSettings(FeatureSettings, SequenceSettings):
+    """For the networks that read tags and Ridley's features."""
+
+
+class WordSettings(SequenceSettings):
+    """For the networks that read words."""
+
+    preparation_keys: ClassVar[tuple[str, ...]] = ("parser", "word_vectors", "encoder")
+    word_vectors: str = ENCODER  # Or `random`, or the path of a GloVe file.
+    encoder: str = DEFAULT_ENCODER
+
+    @property
+    def reads_words(self) -> bool:
+        return True
+
+    def resources(self) -> dict[str, str]:
+        if not self.reads_words:
+            return super().resources()
+        version = vectors_version(self.word_vectors, self.encoder)
+        return super().resources() | {"word_vectors": version}
+
+    def named_in_results(self) -> dict[str, str]:
+        name = vectors_name(self.word_vectors, self.encoder) if self.reads_words else "none"
+        return super().named_in_results() | {"word_vectors": name}
+
+
+class ProtactSettings(WordSettings, TagSettings):
+    preparation_keys = (*WordSettings.preparation_keys, "scaling", "prompt_attention")
+    prompt_attention: Literal["repaired", "released"] = "repaired"
+    similarity_threshold: Share = 0.7  # δ
+    mse_weight: Share = 0.7  # λ
+
+    @property
+    def reads_words(self) -> bool:
+        return self.prompt_attention == "repaired"
+
+    def named_in_results(self) -> dict[str, str]:
+        return super().named_in_results() | {"prompt_attention": self.prompt_attention}
