@@ -43,7 +43,7 @@ def _numbers(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]
     required=True,
     callback=_scale,
     metavar="MIN,MAX[,STEP]",
-    help="The score scale, or a file with a scale for each prompt.",
+    help="The score scale, or a file with the columns prompt, min, max and step.",
 )
 @click.option(
     "--others",

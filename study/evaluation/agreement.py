@@ -126,9 +126,10 @@ def _replicates(scored: Scored, settings: Settings) -> dict[str, np.ndarray]:
     unrounded, qwk = moments(human, trimmed), moments(human, rounded).qwk
     replicates = {name: getattr(unrounded, name) for name in ("pearson", "smd", "smd_pooled")}
     replicates["qwk"] = qwk
-    replicates["prmse"] = true_score_statistics(
-        rated.T, trimmed, settings.error_variance, sample.average, sample.n
-    )["prmse"]
+    if len(rated) > 1 or settings.error_variance is not None:
+        replicates["prmse"] = true_score_statistics(
+            rated.T, trimmed, settings.error_variance, sample.average, sample.n
+        )["prmse"]
     if len(rated) > 1:
         raters = moments(rated[0], rated[1])
         if resolved:

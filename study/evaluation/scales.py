@@ -56,9 +56,9 @@ def as_scale(limits: Any) -> Scale:
 
 
 def read_scales(path: str | PathLike[str]) -> dict[str, Scale]:
-    table = read_table(path, ["prompt", "score_min", "score_max"])
-    steps = table.numbers("score_step") if table.has("score_step") else np.ones(len(table))
-    limits = np.column_stack([table.numbers("score_min"), table.numbers("score_max"), steps])
+    table = read_table(path, ["prompt", "min", "max"])
+    steps = table.numbers("step") if table.has("step") else np.ones(len(table))
+    limits = np.column_stack([table.numbers("min"), table.numbers("max"), steps])
     scales: dict[str, Scale] = {}
     for row, prompt in enumerate(table.labels("prompt")):
         try:

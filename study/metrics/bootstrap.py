@@ -2,7 +2,7 @@
 
 A sample from a skewed prompt often lacks the rare large disagreement that decides QWK, and no
 resampling of it can find one. The stray response, whose scores come from different responses
-picked at random, stands in for it. Its weight is that of one response, so it fades as n grows.
+picked at random, stands in for it. It weighs about one response at most, so it fades as n grows.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,9 @@ from study.metrics.scale import Floats
 
 # Larger samples are dealt at random into this many packs, which are weighted instead of responses.
 MOST_PACKS = 1000
+# The stray's mean weight, in responses: a share of the sample, within limits. They were chosen so
+# that intervals for QWK miss equally often on each side on the most skewed prompts of ASAP-SAS.
+STRAY_SHARE, STRAY_LIMITS = 1 / 400, (1 / 3, 1.25)
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,20 @@ class Bootstrap:
         order = rng.permutation(order)
         sources = [block[order] for block in blocks] if strays_from is None else [strays_from]
         strays = np.hstack([rng.choice(_present(source), self.replicates) for source in sources])
-        weights = rng.standard_exponential((min(len(rows), MOST_PACKS) + 1, self.replicates))
-        return Resample(np.vstack([rows[order], strays]).T.copy(), len(rows), weights)
+        return Resample(
+            np.vstack([rows[order], strays]).T.copy(),
+            len(rows),
+            rng.standard_exponential((min(len(rows), MOST_PACKS), self.replicates)),
+            rng.standard_gamma(np.clip(STRAY_SHARE * len(rows), *STRAY_LIMITS), self.replicates),
+        )
 
     def interval(self, estimate: float, replicates: Floats, n: int) -> tuple[float, float]:
         """Percentile limits, widened as Student's t widens the normal for `n` responses."""
-        if n < 2 or np.isnan(estimate) or np.isnan(replicates).all():
+        replicates = replicates[~np.isnan(replicates)]
+        if n < 2 or np.isnan(estimate) or not len(replicates):
             return np.nan, np.nan
         tail = (1 - self.level) / 2
-        limits = np.nanquantile(replicates, [tail, 1 - tail])
+        limits = np.quantile(replicates, [tail, 1 - tail])
         low, high = estimate + (limits - estimate) * self.widening(n)
         return float(min(low, estimate)), float(max(high, estimate))
 
@@ -58,14 +66,15 @@ class Bootstrap:
 class Resample:
     columns: Floats  # Each holds the n responses, then each replicate's stray.
     n: int
-    weights: Floats  # Packs, then the stray, by replicates.
+    weights: Floats  # Packs by replicates.
+    stray_weights: Floats
 
     def average(self, values: Floats) -> Floats:
         """Each row's weighted mean in every replicate."""
         values = np.vstack([values, np.ones(values.shape[1])])
-        packs = len(self.weights) - 1
+        packs = len(self.weights)
         sums = np.add.reduceat(values[:, : self.n], np.arange(packs) * self.n // packs, axis=1)
-        totals = sums @ self.weights[:-1] + values[:, self.n :] * self.weights[-1]
+        totals = sums @ self.weights + values[:, self.n :] * self.stray_weights
         return totals[:-1] / totals[-1]
 
 

@@ -1,0 +1,59 @@
+"""The HTML report in a real browser, and what else `write_report` leaves in its folder."""
+
+import os
+from dataclasses import replace
+
+import pytest
+
+from study.errors import StudyError
+from study.render.model import Report, Section
+from study.render.report import write_report
+
+
+def test_the_page_is_silent_offline_and_shows_markup_as_text(awkward_folder, labels, program):
+    playwright = pytest.importorskip("playwright.sync_api")
+    address = (awkward_folder / "report.html").as_uri()
+    with playwright.sync_playwright() as driver:
+        # Chromium's sandbox refuses to start as root.
+        browser = driver.chromium.launch(
+            executable_path=program("chromium"), chromium_sandbox=os.geteuid() != 0
+        )
+        page, complaints, requests = browser.new_page(offline=True), [], []
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(error.message))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        page.locator("summary").first.click()
+        page.locator("button").first.click()
+        page.wait_for_function("() => document.querySelector('button').textContent != 'Copy'")
+        selected = page.evaluate("getSelection().toString()")
+        cells = page.locator("td").all_inner_texts()
+        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+        overflow = page.evaluate("document.documentElement.scrollWidth - innerWidth")
+        browser.close()
+    assert complaints == []
+    assert [each for each in requests if not each.startswith("data:")] == [address]
+    assert {label for label in labels if "<" in label} <= set(cells)
+    assert selected.strip() == (awkward_folder / "tables" / "labels.tex").read_text().strip()
+    assert widths == [1300]
+    assert overflow <= 0
+
+
+def test_the_notice_goes_wherever_a_table_does(awkward_folder):
+    for suffix in ("tex", "html", "md"):
+        assert "Simulated data." in (awkward_folder / "tables" / f"wide.{suffix}").read_text()
+
+
+def test_files_are_listed_distinct_repeatable_and_inside_the_folder(awkward_report, tmp_path):
+    table, figure = awkward_report.sections[0].blocks[1], awkward_report.sections[0].blocks[-1]
+    tables = [replace(table, name=name) for name in ("../a", "../A", "..?a")]
+    report = Report("T", [Section("S", [*tables, figure], files={"../../x.R": "1"})])
+    first, second = (write_report(report, tmp_path / name) for name in "12")
+    assert sorted(first) == sorted(each for each in (tmp_path / "1").rglob("*") if each.is_file())
+    assert [each.read_bytes() for each in first] == [each.read_bytes() for each in second]
+
+
+def test_an_unwritable_folder_is_the_users_to_put_right(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(StudyError, match="Cannot write the report"):
+        write_report(Report("T", []), tmp_path / "file" / "out")

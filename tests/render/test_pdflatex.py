@@ -1,0 +1,50 @@
+import re
+import subprocess
+
+import pytest
+
+from study.render.tex_text import SYMBOLS, escape_prose
+
+MANUSCRIPT = r"\documentclass{article}\usepackage{%s}\begin{document}%s\end{document}"
+
+
+@pytest.fixture(scope="session")
+def compiled(program):
+    """Compiles a document, checks that nothing runs off the page, and returns the PDF's text."""
+
+    def run(path):
+        for _ in range(2):  # longtable settles its widths in the first pass.
+            command = [program("pdflatex"), "-interaction=nonstopmode", "-halt-on-error", path.name]
+            done = subprocess.run(command, cwd=path.parent, capture_output=True)
+            log = path.with_suffix(".log").read_text(errors="replace")
+            assert done.returncode == 0, log[-2000:]
+        assert not re.findall(r"(?:Overfull|Float too large|Missing character|multiply.def).*", log)
+        command = [program("pdftotext"), path.with_suffix(".pdf"), "-"]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    return run
+
+
+def test_awkward_labels_and_shapes(awkward_folder, compiled):
+    text = compiled(awkward_folder / "report.tex")
+    for label in ["A&B 5%", "x_1", "<b>", "=1+1", "Élève naïve, Größe", r"\input{x}", "U+4E2D"]:
+        assert label in text
+    assert re.findall(r"Table (\d)\.", text) == list("123456")
+    assert "Table 4, continued" in text
+
+
+@pytest.mark.parametrize(
+    ("table", "packages"), [("labels", "booktabs"), ("long_wide_e", "booktabs,longtable")]
+)
+def test_a_table_stands_alone_on_a_narrower_page(awkward_folder, compiled, table, packages):
+    body = rf"\input{{numbers}}\input{{tables/{table}}} QWK was \studyMeanQwkEightZeroZero."
+    (awkward_folder / "alone.tex").write_text(MANUSCRIPT % (packages, body))
+    assert "QWK was 0.671." in compiled(awkward_folder / "alone.tex")
+
+
+def test_any_character_compiles(compiled, tmp_path):
+    blocks = [range(0x530), range(0x1E00, 0x2300), range(0xFB00, 0xFB07), range(0xFF00, 0xFF60)]
+    characters = [*SYMBOLS, *(chr(code) for block in blocks for code in block)]
+    body = "\n\n".join(escape_prose(" ".join(characters[at::50])) for at in range(50))
+    (tmp_path / "all.tex").write_text(MANUSCRIPT % ("lmodern", r"\raggedright " + body), "ascii")
+    assert "κ" in compiled(tmp_path / "all.tex")
