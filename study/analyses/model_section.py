@@ -10,6 +10,7 @@ from study.analyses.marginal_tables import default_trends, marginal_tables, subj
 from study.analyses.mixed_model import Means, MixedModel, Trends
 from study.analyses.model_figures import diagnostic_figures
 from study.analyses.p_values import p_phrase
+from study.analyses.refit_scripts import refit_scripts
 from study.errors import listed
 from study.render.model import Figure, Section, Table
 from study.render.names import unused
@@ -41,6 +42,7 @@ def section(spec: MixedModel, name: str, evidence: Evidence) -> Section:
         [*findings, *_test_findings(model, spec)] if model.converged else [],
         [*notes.doubts(model), *_pooled_conditions(model, evidence.results)],
         numbers,
+        refit_scripts(name, spec, model, evidence.results),
     )
 
 
@@ -103,7 +105,8 @@ def _marginal_findings(
         yield f"The {subject} is {value} ({100 * level:g}% CI {low} to {high}){weighted}."
     elif len(known) > 1:
         least, most = (
-            f"{spell(row['estimate'], digits=digits)} ({', '.join(f'{k} {row[k]}' for k in labels)})"
+            f"{spell(row['estimate'], digits=digits)} "
+            f"({', '.join(f'{key} {row[key]}' for key in labels)})"
             for row in (known.loc[known.estimate.idxmin()], known.loc[known.estimate.idxmax()])
         )
         yield f"The {subject} runs from {least} to {most}."

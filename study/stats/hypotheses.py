@@ -75,7 +75,11 @@ def type2(design: FixedDesign) -> dict[Term, np.ndarray]:
         kept, basis = independent_columns(columns)
         new = kept >= columns.shape[1] - own.shape[1]
         lengths = np.einsum("ij,ij->j", basis[:, new], columns[:, kept[new]])
-        hypotheses[term] = (basis[:, new] / lengths).T @ design.r
+        hypotheses[term] = rows = (basis[:, new] / lengths).T @ design.r
+        if not any(design.contains(t, term) for t in design.terms):
+            units = np.linalg.norm(design.r, axis=0)
+            scaled = lengths[:, None] * rows / units
+            hypotheses[term] = _identity_on(scaled, design.positions(term), units)
     return hypotheses
 
 
