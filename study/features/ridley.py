@@ -1,6 +1,7 @@
 """The 86 prompt-independent features of Ridley, He, Dai, Huang and Chen (2020)."""
 
 from collections import Counter
+from string import punctuation
 
 from study.features.annotation import Annotation
 from study.features.lexicons import sentiment_analyser
@@ -105,7 +106,7 @@ def _tree(heads: list[int]) -> tuple[list[int], list[int]]:
 
 
 def _sentiment(text: Annotation) -> dict[str, float]:
-    tones = [sentiment_analyser().polarity_scores(each)["compound"] for each in text.sentence_texts]
+    tones = [_tone(sentence) for sentence in text.sentence_texts]
     mean = ratio(sum(tones), len(tones))
     return {
         "positive_sentences": ratio(sum(tone > 0 for tone in tones), len(tones)),
@@ -114,3 +115,13 @@ def _sentiment(text: Annotation) -> dict[str, float]:
         "positivity": max(mean, 0),
         "negativity": max(-mean, 0),
     }
+
+
+def _tone(sentence: str) -> float:
+    """VADER's compound score. A third of sentences have no word that it knows, and skip it."""
+    analyser, words = sentiment_analyser(), sentence.lower().split()
+    known = analyser.lexicon.keys()
+    bare = [word.strip(punctuation) for word in words]
+    if sentence.isascii() and known.isdisjoint(bare) and known.isdisjoint(words):
+        return 0
+    return analyser.polarity_scores(sentence)["compound"]

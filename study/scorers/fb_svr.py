@@ -70,7 +70,7 @@ class FeatureSvr(FeatureScorer[FeatureSvrSettings, FittedFeatureSvr]):
 
         if len(sample.rows) > MOST_ROWS:
             raise StudyError(
-                f"fb_svr trains on at most {MOST_ROWS:,} essays, and was given {len(sample.rows):,}.",
+                f"fb_svr trains on at most {MOST_ROWS:,} essays, not {len(sample.rows):,}.",
                 "Set max_per_prompt for the corpus, or use fb_rf.",
             )
         features = self.features.fit(sample)

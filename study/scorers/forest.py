@@ -60,12 +60,14 @@ def predict_forest(trees: list[NDArray[np.void]], binned: Binned) -> Floats:
     return sum((_descend(tree, binned) for tree in trees), np.zeros(binned.shape[1])) / len(trees)
 
 
-@intrinsic
-def _lowest_bit(typing_context: Any, bits: Any) -> Any:
+def _count_trailing_zeros(typing_context: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
 
     return numba.uint64(numba.uint64), generate
+
+
+_lowest_bit: Any = intrinsic(_count_trailing_zeros)
 
 
 @numba.njit(inline="always", error_model="numpy")

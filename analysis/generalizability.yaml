@@ -1,0 +1,18 @@
+# Eltanbouly, Sayed and Elsayed, "Is One Dataset Enough for Evaluation?".
+# A part that a run has no results for says so in the report.
+scorers: {kind: scorers}                        # Tables 1 and 3
+datasets: {kind: datasets}                      # Table 2
+within: {kind: within_dataset}                  # Figure 1
+ranking: {kind: dataset_ranking}
+new_prompts: {kind: ranking_stability, resample: prompts}
+new_essays:
+  kind: ranking_stability
+  resample: essays
+  headline: false
+  title: Is the ranking real, on these prompts?
+transfer: {kind: transfer}                      # Figures 2 and 3
+category: {kind: by_category}                   # Figure 4
+length: {kind: by_length, headline: false}      # Figure 5
+writers: {kind: writers, title: Native and ELL writers}   # Figure 6
+prompts: {kind: by_prompt}
+traits: {kind: traits}

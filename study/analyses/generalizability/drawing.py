@@ -1,0 +1,70 @@
+"""Figures in which each dataset keeps one colour."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from study.render.figures import COLOURS
+
+HATCHES = ["", "///", "...", "xxx", "\\\\\\"]  # They tell bars apart on a grey printer.
+MOST_UPRIGHT_CHARACTERS = 62  # Of tick labels across the page.
+PANELS_ACROSS = 3
+
+
+def bars(axes: Any, rows: pd.DataFrame, along: str, series: str, of: str = "qwk") -> None:
+    """Grouped bars. `series` is a categorical, whose codes choose the colours."""
+    table = rows.groupby([along, series])[of].mean().unstack(series).sort_index(axis=1)
+    width, positions = 0.8 / table.shape[1], np.arange(len(table))
+    for at, level in enumerate(table):
+        code = rows[series].cat.categories.get_loc(level)
+        axes.bar(
+            positions - 0.4 + width * (at + 0.5),
+            table[level],
+            width,
+            label=str(level),
+            color=COLOURS[code % len(COLOURS)],
+            hatch=HATCHES[code % len(HATCHES)],
+            edgecolor="white",
+            linewidth=0,
+        )
+    labels = [str(level) for level in table.index]
+    room = MOST_UPRIGHT_CHARACTERS / axes.get_gridspec().ncols
+    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(
+        positions, labels, **(slanted if max(map(len, labels)) * len(labels) > room else {})
+    )
+    axes.xaxis.grid(False)
+
+
+def panels(figure: Any, rows: pd.DataFrame, y_label: str) -> list[tuple[Any, pd.DataFrame]]:
+    """Axes for each test dataset, with its rows."""
+    groups = list(rows.groupby("dataset"))
+    across = min(len(groups), PANELS_ACROSS)
+    drawn: list[tuple[Any, pd.DataFrame]] = []
+    for at, (dataset, group) in enumerate(groups):
+        first = drawn[0][0] if drawn else None
+        axes = figure.add_subplot(-(-len(groups) // across), across, at + 1, sharey=first)
+        axes.set(title=f"Tested on {dataset}", ylabel="" if at % across else y_label)
+        axes.tick_params(labelleft=not at % across)
+        drawn.append((axes, group))
+    return drawn
+
+
+def panels_size(rows: pd.DataFrame) -> tuple[float, float]:
+    return 6.5, 0.7 + 2.7 * -(-rows.dataset.nunique() // PANELS_ACROSS)
+
+
+def legend(figure: Any, title: str) -> None:
+    """One legend for all the panels."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    figure.legend(entries.values(), entries, title=title, loc="outside lower center", ncols=4)
+
+
+def bar_panels(rows: pd.DataFrame, along: str, figure: Any) -> None:
+    for axes, group in panels(figure, rows, "Mean QWK"):
+        bars(axes, group, along, "trained_on")
+    legend(figure, "Trained on")

@@ -1,0 +1,43 @@
+"""QWK for each trait, of the scorers that predict traits."""
+
+from study.analyses.base import Evidence
+from study.analyses.generalizability import NothingToShow, Traits
+from study.analyses.generalizability.kappas import kappas, wide, within
+from study.render.model import Column, Section, Table
+from study.render.numbers import counted, spell
+
+# Columns that start with `qwk_` but describe the holistic score.
+NOT_TRAITS = ("qwk_low", "qwk_high", "qwk_unrounded")
+
+
+def section(spec: Traits, name: str, evidence: Evidence) -> Section:
+    results = within(evidence.results)
+    keys = [key for key in results if key.startswith("qwk_") and key not in NOT_TRAITS]
+    long = results.melt(["dataset", "scorer", "prompt"], keys, "trait", "kappa")
+    long = long.assign(qwk=long.kappa.astype(float), trait=long.trait.astype(str).str[4:]).dropna()
+    if long.empty:
+        raise NothingToShow("no scorer predicted traits")
+    notes, tables, findings = kappas(results).notes[:1], [], []
+    for dataset, rows in long.groupby("dataset"):
+        # Like with like: the prompts on which every one of these scorers has the trait.
+        by_prompt = rows.groupby(["trait", "prompt", "scorer"]).qwk.mean().reset_index()
+        shared = (
+            by_prompt.groupby(["trait", "prompt"]).qwk.transform("size") == rows.scorer.nunique()
+        )
+        if not shared.any():
+            continue
+        frame, columns = wide(by_prompt[shared], ["trait"], "scorer")
+        frame.insert(1, "prompts", by_prompt[shared].groupby("trait").prompt.nunique().array)
+        means = {column.header: frame[column.key].mean() for column in columns}
+        columns = [Column("trait", "Trait"), Column("prompts", "Prompts", "count"), *columns]
+        lost = [
+            f"Left out because another scorer lacks them: {counted((~shared).sum(), 'result')}."
+        ]
+        caption = f"Mean QWK for each trait of {dataset}."
+        remarks = notes if shared.all() else notes + lost
+        tables.append(Table(f"{name}_{dataset}", caption, frame, columns, remarks))
+        scores = ", ".join(f"{spell(mean)} for {scorer}" for scorer, mean in means.items())
+        findings.append(
+            f"Over the {counted(len(frame), 'trait')} of {dataset}, mean QWK is {scores}."
+        )
+    return Section("", tables, findings)
