@@ -10,6 +10,8 @@ from study.scorers.neural.settings import SequenceSettings
 
 
 class AesAugNetwork(Network):
+    batches_sorted_together = 32  # Here every step of padding goes through the LSTM.
+
     def __init__(self, start: Start, settings: SequenceSettings) -> None:
         super().__init__(start)
         self.words = embedding(start.word_vectors)

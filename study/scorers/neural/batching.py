@@ -13,8 +13,6 @@ from study.scorers.neural.ragged import Ragged
 
 RESERVED_TAGS = 2  # Padding, then unknown.
 TAGS = RESERVED_TAGS + len(PENN_TAGS)
-# Sorting a whole epoch would fill each batch with essays of one score, since length predicts it.
-BATCHES_SORTED_TOGETHER = 16
 
 
 def spans(starts: Rows, lengths: Rows) -> Rows:
@@ -86,10 +84,12 @@ class Essays:
         )
 
 
-def shuffled_batches(lengths: Rows, size: int, generator: np.random.Generator) -> list[Rows]:
-    """One epoch in random order, each batch holding essays of similar length."""
+def shuffled_batches(
+    lengths: Rows, size: int, together: int, generator: np.random.Generator
+) -> list[Rows]:
+    """One epoch in random order, sorted by length `together` batches at a time."""
     order = generator.permutation(len(lengths))
-    bucket = np.arange(len(order)) // (size * BATCHES_SORTED_TOGETHER)
+    bucket = np.arange(len(order)) // (size * together)
     batches = _cut(order[np.lexsort((lengths[order], bucket))], size)
     return [batches[at] for at in generator.permutation(len(batches))]
 

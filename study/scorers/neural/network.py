@@ -47,6 +47,8 @@ class Network(nn.Module):
     # Adam without momentum is RMSprop, but for a correction of the first steps' averages, and
     # unlike torch's RMSprop it has a fused kernel. The constants are Keras's.
     optimiser: ClassVar[Adam] = Adam(beta1=0.0, beta2=0.9, eps=1e-7, weight_decay=0.0)
+    # Sorting more saves padding, but fills a batch with essays of one score, which length predicts.
+    batches_sorted_together: ClassVar[int] = 4
     essays_predicted_together: ClassVar[int] = 32
 
     mean_features: Tensor

@@ -97,6 +97,10 @@ class FeatureNetwork(NetworkScorer):
         "hidden_units": [32, 64, 128],
     }
 
+    @classmethod
+    def reads_prompts(cls, settings: Any) -> bool:
+        return settings.encoder is not None
+
 
 class HiAtt(NetworkScorer):
     network = "hi_att:HiAttNetwork"
@@ -131,6 +135,10 @@ class Protact(NetworkScorer):
         "mse_weight": [0.5, 0.6, 0.7],
     }
     needs_traits = True
+
+    @classmethod
+    def reads_prompts(cls, settings: Any) -> bool:
+        return settings.reads_words
 
 
 def _load(name: str) -> Any:

@@ -12,15 +12,17 @@ from study.scorers.contract import Hardware, Pool
 from study.spec import Spec
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(gt=0, le=1)]
 Width = Annotated[int, Field(ge=1, le=1024)]
 
 
 class NetworkSettings(Spec):
-    learning_rate: float = Field(0.001, gt=0, le=1)
+    learning_rate: Rate = 0.001
     dropout: float = Field(0.5, ge=0, lt=1)
     batch_size: PositiveInt = 16
     max_epochs: PositiveInt = 50
     patience: PositiveInt = 10
+    average_weights: bool = True  # Over each epoch's steps.
     parser: str = DEFAULT_PARSER
 
     def resources(self) -> dict[str, str]:
@@ -39,6 +41,7 @@ class FeatureNetworkSettings(AllFeatureSettings, NetworkSettings):
 
 
 class SequenceSettings(NetworkSettings):
+    learning_rate: Rate = 0.003
     kernel_size: int = Field(5, ge=1, le=50)
     filters: Width = 64
     lstm_units: Width = 64

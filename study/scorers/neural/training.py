@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,39 +33,48 @@ class Trainer:
         self.network, self.essays, self.gold, self.settings = network, essays, gold, settings
         self.generator = np.random.default_rng(seed)
         self.weights: list[Tensor] = list(network.parameters())
-        self.means = [torch.zeros_like(each) for each in self.weights]
-        self.squares = [torch.zeros_like(each) for each in self.weights]
-        self.steps = [torch.zeros((), device=each.device) for each in self.weights]
+        # The optimiser's class would take longer over its bookkeeping than FB-NN over a batch.
+        self.optimise = partial(
+            adamw,
+            exp_avgs=[torch.zeros_like(each) for each in self.weights],
+            exp_avg_sqs=[torch.zeros_like(each) for each in self.weights],
+            max_exp_avg_sqs=[],
+            state_steps=[each.new_zeros(()) for each in self.weights],
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+            lr=settings.learning_rate,
+            **network.optimiser,
+        )
 
-    def step(self, slopes: list[Tensor]) -> None:
-        # The optimiser's class takes longer over its bookkeeping than FB-NN over a batch.
-        state = (self.means, self.squares, [], self.steps)
-        options = {"lr": self.settings.learning_rate, **self.network.optimiser}
-        with torch.no_grad():
-            adamw(
-                self.weights, slopes, *state, fused=True, amsgrad=False, maximize=False, **options
-            )
-
-    def epoch(self) -> None:
-        network = self.network.train()
-        lengths = network.lengths(self.essays)
-        for rows in shuffled_batches(lengths, self.settings.batch_size, self.generator):
-            self.step(network.gradients(self.weights, self.essays[rows], self.gold[rows]))
+    def epoch(self) -> Network:
+        """Train for one epoch, and give a copy of the network to judge it by."""
+        network, settings = self.network.train(), self.settings
+        result = deepcopy(network)
+        means: list[Tensor] = list(result.parameters())
+        lengths, together = network.lengths(self.essays), network.batches_sorted_together
+        batches = shuffled_batches(lengths, settings.batch_size, together, self.generator)
+        for count, rows in enumerate(batches, 1):
+            slopes = network.gradients(self.weights, self.essays[rows], self.gold[rows])
+            with torch.no_grad():
+                self.optimise(self.weights, slopes)
+                torch._foreach_lerp_(means, self.weights, 1 / count)
+        return result if settings.average_weights else deepcopy(network)
 
     def run(self, held_out: HeldOut | None) -> Network:
-        """The network as it was at its best epoch, or at its last if none can be judged."""
-        best, best_quality, best_epoch = self.network, -np.inf, 0
+        """The network of the best epoch, or of the last if none can be judged."""
+        best, best_quality, best_epoch = None, -np.inf, 0
         for epoch in range(1, self.settings.max_epochs + 1):
-            self.epoch()
+            network = self.epoch()
             if held_out is None:
                 continue
-            quality = held_out.judge.quality(predict(self.network, held_out.essays)[:, 0])
+            quality = held_out.judge.quality(predict(network, held_out.essays)[:, 0])
             held_out.judge.report(epoch, quality)
             if quality > best_quality:
-                best, best_quality, best_epoch = deepcopy(self.network), quality, epoch
-            elif best_epoch and epoch - best_epoch >= self.settings.patience:
+                best, best_quality, best_epoch = network, quality, epoch
+            elif best and epoch - best_epoch >= self.settings.patience:
                 break
-        return best
+        return best or network
 
 
 def gold_scores(sample: Sample, with_traits: bool, device: str) -> Tensor:
