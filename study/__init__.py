@@ -7,10 +7,13 @@ from typing import Any
 _HOMES = {
     "StudyError": "study.errors",
     "analyze": "study.execution.reporting",
+    "compare": "study.stats",
     "evaluate": "study.evaluation",
+    "friedman": "study.stats",
     "lmer": "study.stats",
     "plan": "study.execution.planning",
     "qwk": "study.metrics.agreement",
+    "rank_correlation": "study.stats",
     "register_scorer": "study.scorers.registry",
     "run": "study.execution.running",
     "scorer": "study.scorers.estimator",

@@ -2,7 +2,17 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from study.errors import StudyError, suggestion
+
+
+class KeyFault(StudyError):
+    """A fault in one key of a block, so that the message can give that key's line."""
+
+    def __init__(self, key: str, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.key, self.args = key, (key, cause, remedy)
 
 
 class Spec(BaseModel):
@@ -12,6 +22,16 @@ class Spec(BaseModel):
         extra="forbid", frozen=True, defer_build=True, ser_json_inf_nan="strings"
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise KeyFault(
+                    key, f"'{key}' is not a key here.", suggestion(key, cls.model_fields)
+                )
+        return given
+
 
 def _as_typed(value: Any) -> Any:
     # The YAML reader keeps a number's spelling, so that prompt 11.10 does not become 11.1.
@@ -19,3 +39,12 @@ def _as_typed(value: Any) -> Any:
 
 
 Label = Annotated[str, BeforeValidator(_as_typed)]
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+# For `Annotated[list[...], OneOrMore]`: a lone value stands for a list of one.
+OneOrMore = BeforeValidator(_as_list)
+Labels = Annotated[list[Label], OneOrMore]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ class Evidence:
     # dataset, prompt, n_responses, score_min, score_max, score_step, rating_min, rating_max,
     # rating_step, mean_words, human_human_correlation, category, then factors.
     prompts: pd.DataFrame | None = None
+    scorers: pd.DataFrame | None = None  # scorer, model, search, settings.
     seed: int = 1
     simulated: bool = False
 
@@ -45,6 +47,26 @@ class Analysis(Spec):
     def run(self, name: str, evidence: Evidence) -> Section:
         """Analyse rows already narrowed by `where`. Table and figure names start with `name`."""
         raise NotImplementedError
+
+    def label_columns(self) -> list[str]:
+        """Columns whose values are names, even where they look like numbers."""
+        formula = getattr(self, "formula", None)
+        if formula is None:
+            return []
+        from study.stats.formula import parse_formula
+        from study.stats.syntax import columns_in
+
+        return list(columns_in(*parse_formula(formula).groups))
+
+    def columns(self) -> list[str]:
+        """Words of the analysis that may name columns, by which a table's header is found."""
+        values = [
+            getattr(self, key, None) for key in ("of", "by", "x", "rank", "between", "formula")
+        ]
+        return [
+            *self.where,
+            *re.findall(r"[^\W\d][\w.]*", " ".join(map(str, filter(None, values)))),
+        ]
 
 
 def require(frame: pd.DataFrame, *columns: str) -> None:

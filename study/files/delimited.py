@@ -66,11 +66,13 @@ def _swallows_rows(fields: list[str], separator: str) -> bool:
         if len(head) > position and len(tail) > after:
             theirs = head[:position] + tail[len(tail) - after :]
             ours = fields[:position] + fields[position + 1 :]
-            numeric = [_is_number(each) for each in ours]
-            if any(numeric) and numeric == [_is_number(each) for each in theirs]:
+            shapes = [_shape(each) for each in ours]
+            if "number" in shapes and shapes == [_shape(each) for each in theirs]:
                 return True
     return False
 
 
-def _is_number(text: str) -> bool:
-    return re.fullmatch(r"\s*-?\d+([.,]\d+)?\s*", text) is not None
+def _shape(field: str) -> str:
+    if re.fullmatch(r"-?\d+([.,]\d+)?\s*", field):
+        return "number"
+    return "prose" if field.startswith(" ") else "label"  # In prose a space follows a comma.

@@ -58,9 +58,11 @@ class TextTable:
         """A column of names or ids, without the spaces around them."""
         return np.array([cell.strip() for cell in self.text(name)], dtype=object)
 
-    def numbers(self, name: str, remedy: str = "") -> NDArray[np.float64]:
-        """A column of numbers with decimal points or commas; NaN where one is missing."""
-        codes, distinct = pd.factorize(self.text(name))
+    def numbers(
+        self, name: str, remedy: str = "", blank: NDArray[np.bool_] | bool = False
+    ) -> NDArray[np.float64]:
+        """A column of numbers with decimal points or commas; NaN where missing or `blank`."""
+        codes, distinct = pd.factorize(np.where(blank, "", self.text(name)))
         spellings = [_plain(each) for each in distinct]
         for at, spelling in enumerate(spellings):
             if not _is_number_or_missing(spelling):

@@ -94,7 +94,17 @@ class Scorer(ABC, Generic[SettingsT, FittedT]):
         """What a reader of any result must be told, such as the scaling or the word vectors."""
         return {}
 
-    @classmethod  # noqa: B027
+    @classmethod
+    def reads_prompts(cls, settings: SettingsT) -> bool:
+        """Whether it reads a prompt's wording, or its title where the wording is not known."""
+        return False
+
+    @classmethod
+    def bytes_needed(cls, n_train: int, n_test: int, characters: float) -> float:
+        """Roughly the memory of one cell. `characters` is the length of all its texts."""
+        return 30 * characters
+
+    @classmethod
     def fill_caches(cls, pool: Pool, settings: SettingsT, hardware: Hardware) -> None:
         """Parse and embed texts on all cores, once, before tasks are shared out."""
 
@@ -106,7 +116,7 @@ class Scorer(ABC, Generic[SettingsT, FittedT]):
 
     @abstractmethod
     def predict(self, fitted: FittedT, rows: Rows) -> Floats:
-        """Raw scores. A scorer that needs traits gives rows by outputs, the holistic score first."""
+        """Raw scores. A scorer with traits gives rows by outputs, the holistic score first."""
 
     def predict_held_out(
         self, sample: Sample, folds: Sequence[Rows], candidates: Sequence[SettingsT], seed: int

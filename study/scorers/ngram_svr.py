@@ -60,11 +60,15 @@ class NgramSvr(Scorer[SvrSettings, FittedSvr]):
         return {"parser": parser_version(settings.parser)}
 
     @classmethod
+    def bytes_needed(cls, n_train: int, n_test: int, characters: float) -> float:
+        return 4 * n_train * (2 * n_train + n_test) + 30 * characters
+
+    @classmethod
     def fill_caches(cls, pool: Pool, settings: SvrSettings, hardware: Hardware) -> None:
         if "dependencies" in settings.features:
-            from study.features.annotation import annotate
+            from study.features.annotation import fill_annotations
 
-            annotate(pool.texts, settings.parser, hardware.threads)
+            fill_annotations(pool.texts, settings.parser, hardware.threads)
 
     def fit(
         self, sample: Sample, settings: SvrSettings, seed: int, validation: Validation | None

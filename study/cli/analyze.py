@@ -1,0 +1,35 @@
+"""`study analyze`."""
+
+from pathlib import Path
+
+import click
+
+from study.cli.options import PATH
+
+
+@click.command("analyze")
+@click.argument("plan", type=PATH)
+@click.option(
+    "--results", type=PATH, required=True, help="A run's folder, or any table of results."
+)
+@click.option(
+    "--out", type=PATH, help="Where the report goes. [default: reports/<plan name>_analysis]"
+)
+def command(plan: Path, results: Path, out: Path | None) -> None:
+    """Carry out an analysis plan on a run or on any results."""
+    from study.execution.reporting import analyze
+    from study.render.model import Table
+    from study.render.text import to_text
+
+    out = out or Path("reports", f"{plan.stem}_analysis")
+    report = analyze(plan, results, out)
+    click.echo(report.notice, nl=bool(report.notice))
+    for section in report.sections:
+        for block in section.blocks:
+            if isinstance(block, Table):
+                click.echo(to_text(block) + "\n")
+        for warning in section.warnings:
+            click.echo(f"Warning: {warning}", err=True)
+    click.echo(f"Written: {out / 'report.html'}")
+    if any(section.title and not section.blocks for section in report.sections):  # One was refused.
+        raise SystemExit(2)

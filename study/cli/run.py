@@ -1,0 +1,48 @@
+"""`study run`."""
+
+import warnings
+from pathlib import Path
+
+import click
+
+from study.cli.options import design_options, out_option
+
+
+@click.command("run")
+@design_options
+@out_option
+@click.option("--jobs", type=click.IntRange(min=1), help="Cores to use. [default: all]")
+@click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda"]),
+    default="auto",
+    show_default=True,
+    help="For networks and encoders.",
+)
+@click.option(
+    "--report/--no-report", default=True, help="Analyse and report, or stop at results.csv."
+)
+def command(
+    design: Path,
+    data: Path | None,
+    overrides: tuple[str, ...],
+    out: Path | None,
+    jobs: int | None,
+    device: str,
+    report: bool,
+) -> None:
+    """Run what is not yet stored, then analyse and report."""
+    from study.execution.running import IncompleteRunWarning, run
+
+    warnings.simplefilter("ignore", IncompleteRunWarning)
+    done = run(design, out, data=data, jobs=jobs, device=device, set=overrides, report=report)
+    click.echo(repr(done))
+    for finding in done.findings:
+        click.echo(f"- {finding}")
+    for warning in done.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    for failure in done.failures[:5]:
+        click.echo("Failed: {scorer} on {sampling}/{split}: {error}".format(**failure), err=True)
+    click.echo(f"Written: {done.out / ('report.html' if report else 'results.csv')}")
+    if done.failures:
+        raise SystemExit(1)

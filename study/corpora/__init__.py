@@ -1,0 +1,1 @@
+"""Scored responses: reading them from files, or simulating them."""

@@ -1,0 +1,1 @@
+"""Design files: reading, checking and the typed result."""

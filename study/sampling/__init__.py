@@ -1,0 +1,1 @@
+"""Sampling schemes. A sample is row numbers, and a scheme knows nothing of scorers."""
