@@ -1,5 +1,6 @@
 """What is evaluated. Responses to different prompts are never pooled."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -76,17 +77,27 @@ class Scored:
 
 
 def as_groups(variable: str, labels: pd.Series) -> pd.Categorical:
-    """Labels as text, in a categorical's own order or else sorted; no label is a group too."""
-    codes, distinct = pd.factorize(labels, sort=labels.dtype != object)
+    """Labels as text. Responses without one form a group too."""
+    codes, distinct = in_order(labels)
     if len(distinct) > MOST_GROUPS:
         raise StudyError(
             f"'{variable}' has {len(distinct):,} groups; at most {MOST_GROUPS} can be compared.",
             "Name a column of categories, such as gender or first language, or merge some groups.",
         )
     names = [spelled(label) or NO_LABEL for label in distinct] + [NO_LABEL]
-    order = sorted(names, key=str.casefold) if labels.dtype == object else names
-    levels = [*dict.fromkeys(name for name in order if name != NO_LABEL), NO_LABEL]
+    levels = [*dict.fromkeys(name for name in names if name != NO_LABEL), NO_LABEL]
     return pd.Categorical.from_codes(pd.Index(levels).get_indexer(names)[codes], levels)
+
+
+def in_order(labels: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """Codes and the labels they stand for: a categorical's own order, else 2 before 10 before a."""
+    ranked = pd.api.types.is_numeric_dtype(labels) or isinstance(labels.dtype, pd.CategoricalDtype)
+    codes, distinct = pd.factorize(labels, sort=ranked)
+    if ranked:
+        return codes, list(distinct)
+    padded = [re.sub(r"\d+", lambda run: run[0].zfill(20), spelled(each)) for each in distinct]
+    order = sorted(range(len(padded)), key=lambda at: (padded[at].casefold(), padded[at]))
+    return np.append(np.argsort(order), -1)[codes], list(distinct[order])
 
 
 def spelled(label: Any) -> str:

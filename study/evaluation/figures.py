@@ -89,11 +89,12 @@ def _forests(
             mine = (frame.system == system).to_numpy()
             rows, style = frame[mine], series_style(at) | {"linestyle": ""}
             y = heights[mine] + (0.7 * ((at + 0.5) / len(systems) - 0.5) if per_label > 1 else 0)
-            axes.hlines(y, rows[f"{of}_low"], rows[f"{of}_high"], color=style["color"])
+            axes.hlines(y, rows[f"{of}_low"], rows[f"{of}_high"], style["color"], linewidth=1)
             axes.plot(rows[of], y, label=_short(system), **style)
         if of == "qwk" and frame.human_human_qwk.notna().any():
             style = {"marker": "|", "markersize": 10, "markeredgewidth": 1.6, "color": "black"}
-            axes.plot(frame.human_human_qwk, heights, label="Human–human", linestyle="", **style)
+            raters = frame.groupby(heights).human_human_qwk.first()
+            axes.plot(raters, raters.index, label="Human–human", linestyle="", **style)
         for limit in limits:
             axes.axvline(limit, color=GREY, linestyle="--", linewidth=0.8, marker="")
         axes.set_yticks(np.arange(len(labels)), [_short(label, 44) for label in labels])

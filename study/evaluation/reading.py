@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from study.errors import StudyError
-from study.evaluation.cases import Case, as_groups, spelled
+from study.evaluation.cases import Case, as_groups, in_order, spelled
 from study.evaluation.scales import Scales, scales_for
 from study.evaluation.sources import Data, labels_of, open_source
 from study.metrics.scale import Floats, Scale
@@ -68,8 +68,7 @@ class Reader:
     def rows_by_prompt(self) -> dict[Any, np.ndarray]:
         if self.layout.prompt is None:
             return {None: np.arange(len(self.source))}
-        labels = self._filled(self.layout.prompt)
-        codes, prompts = pd.factorize(labels, sort=isinstance(labels.dtype, pd.CategoricalDtype))
+        codes, prompts = in_order(self._filled(self.layout.prompt))
         rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         return dict(zip(prompts, rows, strict=True))
 

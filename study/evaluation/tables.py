@@ -168,10 +168,11 @@ class Tables:
             number(f"degradation_double_{key}", name, "Double-scored")
             for key, name in [("qwk", "QWK"), ("pearson", "r")]
         ]
-        columns += [number("disattenuated_r", "Disattenuated r")]
+        columns += [number("disattenuated_r", "Disatt. r")]
         notes = [
             "Degradation is the system's agreement with the first rating less the second rater's, "
-            "so a negative value means that the system does worse. r is of unrounded scores."
+            "so a negative value means that the system does worse. r is of unrounded scores; "
+            "disattenuated, it is divided by the root of the raters' correlation."
         ]
         return self._part("degradation", "Degradation from human agreement", columns, notes)
 
@@ -278,7 +279,7 @@ class Tables:
     ) -> Table:
         shown = [key for column in columns for key in (column.key, column.upper) if key]
         frame = self.summary[[*self.result.scored[0].keys, *shown]]
-        if name == "raters":  # Raters agree equally well whichever system is evaluated.
+        if name == "raters" and not self.summary.n_failed.any():  # Every system has the same row.
             frame = frame.drop(columns="system").drop_duplicates()
         return self._table(name, caption, frame, columns, notes)
 

@@ -38,8 +38,12 @@ def heading(key: str) -> str:
 
 
 def described(row: Mapping[str, Any], keys: Sequence[str]) -> str:
-    """Such as "prompt 3, system svr"."""
-    return ", ".join(f"{heading(key).lower()} {spelled(row[key])}" for key in keys)
+    """Such as "prompt 3, train size 800". A prompt with a name needs no introduction."""
+    labels = {key: spelled(row[key]) for key in keys}
+    return ", ".join(
+        text if key == "prompt" and text[:1].isalpha() else f"{heading(key).lower()} {text}"
+        for key, text in labels.items()
+    )
 
 
 def row_labels(frame: pd.DataFrame, keys: Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ picked at random, stands in for it. It weighs about one response at most, so it 
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from zlib import crc32
 
 import numpy as np
@@ -43,7 +44,7 @@ class Bootstrap:
         return Resample(
             np.vstack([rows[order], strays]).T.copy(),
             len(rows),
-            rng.standard_exponential((min(len(rows), MOST_PACKS), self.replicates)),
+            _weights(self.seed, self.replicates)[: len(rows)],
             rng.standard_gamma(np.clip(STRAY_SHARE * len(rows), *STRAY_LIMITS), self.replicates),
         )
 
@@ -76,6 +77,12 @@ class Resample:
         sums = np.add.reduceat(values[:, : self.n], np.arange(packs) * self.n // packs, axis=1)
         totals = sums @ self.weights + values[:, self.n :] * self.stray_weights
         return totals[:-1] / totals[-1]
+
+
+@lru_cache(maxsize=1)
+def _weights(seed: int, replicates: int) -> Floats:
+    """Drawn once. Each sample is shuffled in its own way, so their errors stay unrelated."""
+    return np.random.default_rng(seed).standard_exponential((MOST_PACKS, replicates))
 
 
 def _present(rows: Floats) -> Floats:

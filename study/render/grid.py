@@ -77,12 +77,12 @@ def note_of(table: Table) -> str:
 
 
 def _texts(frame: pd.DataFrame, column: Column) -> list[str]:
-    texts = [_text(value, column) for value in frame[column.key]]
+    texts = [_text(value, column) for value in frame[column.key].tolist()]
     if not column.upper:
         return texts
     return [
         column.missing if low == column.missing else f"[{low}, {_text(high, column)}]"
-        for low, high in zip(texts, frame[column.upper], strict=True)
+        for low, high in zip(texts, frame[column.upper].tolist(), strict=True)
     ]
 
 

@@ -8,6 +8,8 @@ from study.render.tex_text import escape, escape_prose, width, wrap
 
 MOST_LINES_IN_A_FLOAT = 36
 SMALLER_SIZES = ("small", "footnotesize", "scriptsize", "tiny")
+# Starts a new page rather than leave a heading and one row at the foot of this one.
+ROOM_TO_START = r"\par\vskip 9\baselineskip\penalty0\vskip -9\baselineskip"
 END_OF_ROW = r" \tabularnewline"
 
 
@@ -46,6 +48,7 @@ def _longtable(panel: Panel, caption: str) -> str:
     continued = rf"\multicolumn{{{len(panel)}}}{{l}}{{\rlap{{\tablename~\thetable, continued}}}}"
     # Every longtable takes a number, which a further panel has to give back.
     parts = [] if caption else [r"\addtocounter{table}{-1}"]
+    parts.append(ROOM_TO_START)
     parts += [rf"\begin{{longtable}}{{{_alignments(panel)}}}", (caption or continued) + END_OF_ROW]
     parts += [*_head(panel), r"\endfirsthead", continued + END_OF_ROW, *_head(panel), r"\endhead"]
     parts += [r"\bottomrule", r"\endfoot", *_body(panel), r"\end{longtable}"]
@@ -93,7 +96,7 @@ def _cell(cell: Cell, column: Fitted) -> str:
 def _note(table: Table, ems: float) -> list[str]:
     if not table.notes:
         return []
-    share = min(max(1.06 * ems / PAGE, 0.7), 1)
+    share = min(max(1.06 * ems / PAGE, 0.6), 1)
     return [
         rf"\smallskip\begin{{minipage}}{{{share:.2f}\linewidth}}\footnotesize\raggedright",
         rf"\emph{{Note.}} {escape_prose(note_of(table))}",

@@ -6,13 +6,17 @@ from itertools import groupby
 from study.render.grid import Strip, spans_of
 from study.render.tex_text import width, wrap
 
-# In ems. A table this wide fits a 6.5-inch line in \small.
-PAGE = 50.0
+# In ems. Tables this wide fit a 6.5-inch line in \small and in \scriptsize.
+PAGE, CROWDED_PAGE = 50.0, 58.0
 GAP = 1.0
-# The room for a header and for a text cell, from the loosest layout to the tightest.
-ROOMS = [(7, PAGE), (7, 36), (5, 28), (4, 22), (4, 16), (4, 12)]
+# The room for a header, a text cell and the table, from the best layout to the last resort.
+LAYOUTS = [
+    *((7, text, PAGE) for text in (PAGE, 36)),
+    *((4, text, PAGE) for text in (28, 22, 16, 12)),
+    *((4, text, CROWDED_PAGE) for text in (16, 12, 9)),
+]
 LONGEST_HEADER_WORD = 9
-MOST_FOR_STUB = 0.55
+MOST_FOR_STUB = 0.75
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,9 @@ Panel = list[Fitted]
 
 def panels_of(strips: list[Strip]) -> list[Panel]:
     """The columns in as few panels as will fit. Each repeats the labels on the left."""
-    for rooms in ROOMS:
-        fitted = _under_spanners([_fit(strip, *rooms) for strip in strips])
-        if panel_width(fitted) <= PAGE:
+    for header_room, text_room, page in LAYOUTS:
+        fitted = _under_spanners([_fit(strip, header_room, text_room) for strip in strips])
+        if panel_width(fitted) <= page:
             return [fitted]
     stub = fitted[:1]
     for column in fitted[1:]:

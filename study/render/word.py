@@ -10,6 +10,8 @@ from study.render.templating import render
 
 LINE_POINTS = 468
 TWIPS_PER_POINT = 20
+# Spaces as wide as the characters that they stand for.
+BLANKS = str.maketrans(".0123456789e−", "\N{PUNCTUATION SPACE}" + "\N{FIGURE SPACE}" * 12)
 PARTS = {
     "[Content_Types].xml": "word_types.xml",
     "_rels/.rels": "word_relationships.xml",
@@ -19,15 +21,13 @@ PARTS = {
 
 def to_word(table: Table) -> bytes:
     panels = panels_of(strips_of(table))
-    points = min(10, int(LINE_POINTS / max(map(panel_width, panels))))
+    em = min(12, LINE_POINTS / max(map(panel_width, panels)))
     values = {
         "table": table,
         "panels": panels,
-        "points": points,
-        "twips": lambda column: round((column.width + GAP) * points * TWIPS_PER_POINT),
-        "blank": lambda padding: padding.translate(
-            str.maketrans(".0123456789e−", "\N{PUNCTUATION SPACE}" + "\N{FIGURE SPACE}" * 12)
-        ),
+        "points": min(10, int(em)),  # Smaller than the room allows, in case Times is replaced.
+        "twips": lambda column: round((column.width + GAP) * em * TWIPS_PER_POINT),
+        "blank": lambda padding: padding.translate(BLANKS),
     }
     buffer = BytesIO()
     with ZipFile(buffer, "w") as package:

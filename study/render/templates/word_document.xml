@@ -9,16 +9,18 @@
 <w:p><w:pPr><w:keepNext/><w:spacing w:after="120"/></w:pPr>{{ run(table.caption|one_line, 11, "i") }}</w:p>
 {% for panel in panels %}
 {% set strips = panel|map(attribute="strip")|list %}
+{# A macro call for every cell would be most of the cost of a long table. #}
+{% set left, right = box("|", "left").split("|"), box("|", "right").split("|") %}
 {% if not loop.first %}<w:p/>{% endif %}
 <w:tbl>
-<w:tblPr><w:tblW w:w="0" w:type="auto"/><w:tblBorders><w:top w:val="single" w:sz="8"/><w:bottom w:val="single" w:sz="8"/></w:tblBorders><w:tblCellMar><w:left w:w="70" w:type="dxa"/><w:right w:w="70" w:type="dxa"/></w:tblCellMar></w:tblPr>
+<w:tblPr><w:tblW w:w="0" w:type="auto"/><w:tblBorders><w:top w:val="single" w:sz="8"/><w:bottom w:val="single" w:sz="8"/></w:tblBorders><w:tblCellMar><w:left w:w="30" w:type="dxa"/><w:right w:w="30" w:type="dxa"/></w:tblCellMar></w:tblPr>
 <w:tblGrid>{% for column in panel %}<w:gridCol w:w="{{ twips(column) }}"/>{% endfor %}</w:tblGrid>
 {% if spans_of(strips) %}
 <w:tr><w:trPr><w:tblHeader/></w:trPr>{% for spanner, span in spans_of(strips) %}{{ box(spanner, "center", span|length, spanner) }}{% endfor %}</w:tr>
 {% endif %}
 <w:tr><w:trPr><w:tblHeader/></w:trPr>{% for strip in strips %}{{ box(strip.header, "right" if strip.numeric else "left", 1, true) }}{% endfor %}</w:tr>
 {% for row in rows_of(strips) %}
-<w:tr><w:trPr><w:cantSplit/></w:trPr>{% for strip, cell in row %}{{ box(cell.text ~ blank(cell.padding), "right" if strip.numeric else "left") }}{% endfor %}</w:tr>
+<w:tr><w:trPr><w:cantSplit/></w:trPr>{% for strip, cell in row %}{% set around = right if strip.numeric else left %}{{ around[0] }}{{ cell.text }}{{ blank(cell.padding) if cell.padding else "" }}{{ around[1] }}{% endfor %}</w:tr>
 {% endfor %}
 </w:tbl>
 {% endfor %}
