@@ -13,12 +13,13 @@ from study.spec import Spec
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0, le=1)]
+DropoutRate = Annotated[float, Field(ge=0, lt=1)]
 Width = Annotated[int, Field(ge=1, le=1024)]
 
 
 class NetworkSettings(Spec):
     learning_rate: Rate = 0.001
-    dropout: float = Field(0.5, ge=0, lt=1)
+    dropout: DropoutRate = 0.5
     batch_size: PositiveInt = 16
     max_epochs: PositiveInt = 50
     patience: PositiveInt = 10
@@ -36,15 +37,16 @@ class NetworkSettings(Spec):
 
 
 class FeatureNetworkSettings(AllFeatureSettings, NetworkSettings):
+    dropout: DropoutRate = 0.3
     threshold: Share = 0.2
     hidden_units: Width = 64
 
 
 class SequenceSettings(NetworkSettings):
     learning_rate: Rate = 0.003
-    kernel_size: int = Field(5, ge=1, le=50)
-    filters: Width = 64
-    lstm_units: Width = 64
+    kernel_size: int = Field(3, ge=1, le=50)
+    filters: Width = 32
+    lstm_units: Width = 32
 
 
 class TagSettings(FeatureSettings, SequenceSettings):
