@@ -27,7 +27,7 @@ def section(spec: Evaluation, name: str, evidence: Evidence) -> Section:
             "An evaluation needs each response's prediction, which a results table lacks.",
             "Give a run's folder, or use `study evaluate` on a file of predictions.",
         )
-    predictions = evidence.predictions
+    predictions = _folds_joined(evidence.predictions)
     for group in spec.groups:
         if group not in predictions:
             raise StudyError(
@@ -35,7 +35,8 @@ def section(spec: Evaluation, name: str, evidence: Evidence) -> Section:
             )
     chosen = _largest(predictions) if spec.samples == "largest" else predictions
     scales = evidence.prompts.set_index("prompt")
-    keys = [*CONDITION, *SAMPLE]
+    within = (chosen.trained_on.astype(str) == chosen.dataset.astype(str)).all()
+    keys = [key for key in (*CONDITION, *SAMPLE) if not (within and key == "trained_on")]
     cases = []
     for values, rows in chosen.groupby(keys, observed=True, dropna=False, sort=False):
         labels = dict(zip(keys, values, strict=True))
@@ -47,7 +48,9 @@ def section(spec: Evaluation, name: str, evidence: Evidence) -> Section:
         replicates=spec.replicates,
         seed=evidence.seed,
     )
-    parts = sections_of(Result(cases, settings))
+    # Prompts differ in their largest size, which does not make their scorers different systems.
+    prompt_keys = ["dataset", "prompt", *(SAMPLE if spec.samples == "largest" else [])]
+    parts = sections_of(Result(cases, settings, prompt_keys=prompt_keys))
     blocks = [
         block if isinstance(block, str) else replace(block, name=f"{name}_{block.name}")
         for part in parts
@@ -59,6 +62,15 @@ def section(spec: Evaluation, name: str, evidence: Evidence) -> Section:
         )
     numbers = {f"{name}_{key}": value for key, value in parts[0].numbers.items()}
     return replace(parts[0], title=spec.title or "Evaluation", blocks=blocks, numbers=numbers)
+
+
+def _folds_joined(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Together the folds score each response once, though their training sizes differ a little."""
+    if "fold" not in predictions:
+        return predictions
+    sizes = predictions.groupby([*CONDITION, "replicate"], observed=True, dropna=False).train_size
+    largest = sizes.transform("max").where(predictions.fold.notna(), predictions.train_size)
+    return predictions.assign(train_size=largest)
 
 
 def _largest(predictions: pd.DataFrame) -> pd.DataFrame:

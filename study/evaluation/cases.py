@@ -1,6 +1,5 @@
 """What is evaluated. Responses to different prompts are never pooled."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 from study.errors import StudyError
 from study.evaluation.settings import Settings
 from study.metrics.scale import Floats, Rescaling, Scale
+from study.ordering import natural_order
 
 NO_LABEL = "(missing)"
 MOST_GROUPS = 200
@@ -95,8 +95,8 @@ def in_order(labels: pd.Series) -> tuple[np.ndarray, list[Any]]:
     codes, distinct = pd.factorize(labels, sort=ranked)
     if ranked:
         return codes, list(distinct)
-    padded = [re.sub(r"\d+", lambda run: run[0].zfill(20), spelled(each)) for each in distinct]
-    order = sorted(range(len(padded)), key=lambda at: (padded[at].casefold(), padded[at]))
+    names = list(map(spelled, distinct))
+    order = sorted(range(len(names)), key=lambda at: (natural_order(names[at].lower()), names[at]))
     return np.append(np.argsort(order), -1)[codes], list(distinct[order])
 
 

@@ -33,9 +33,12 @@ class Result:
         settings: Settings,
         warnings: Sequence[str] = (),
         file: Path | None = None,
+        prompt_keys: Sequence[str] = ("prompt",),
     ) -> None:
         self.cases, self.settings, self.file = cases, settings, file
         self.scored = [scored for case in cases for scored in case.scored(settings)]
+        # The keys that tell apart the systems evaluated on one prompt.
+        self.system_keys = [key for key in self.scored[0].keys if key not in prompt_keys]
         self.warnings = [*warnings, *self._failures()]
         self._require_reference_groups()
 
@@ -137,11 +140,6 @@ class Result:
                         | {"flag": flag, "of": of, "value": value, "threshold": threshold}
                     )
         return pd.DataFrame(rows)
-
-    @property
-    def system_keys(self) -> list[str]:
-        """The keys that tell apart the systems evaluated on one prompt."""
-        return [key for key in self.scored[0].keys if key not in ("dataset", "prompt")]
 
     def write(self, folder: str | PathLike[str], title: str = "Evaluation") -> list[Path]:
         """Write the report, with every table and figure, and list the files written."""

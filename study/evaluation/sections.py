@@ -31,7 +31,7 @@ def report_of(result: Result, title: str) -> Report:
         "rescaling": rescalings,
         "versions": {name: version(name) for name in ("study", "numpy", "pandas", "scipy")},
     }
-    return Report(title, sections_of(result), provenance={k: v for k, v in provenance.items() if v})
+    return Report(title, sections_of(result), provenance=provenance)
 
 
 def sections_of(result: Result) -> list[Section]:

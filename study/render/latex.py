@@ -84,7 +84,8 @@ def _stacked(lines: list[str], side: str) -> str:
 
 def _body(panel: Panel) -> list[str]:
     columns = [[_cell(cell, column) for cell in column.strip.cells] for column in panel]
-    return [" & ".join(row) + END_OF_ROW for row in zip(*columns, strict=True)]
+    end = END_OF_ROW + r"\addlinespace[2pt]" * any(column.wraps for column in panel)
+    return [" & ".join(row) + end for row in zip(*columns, strict=True)]
 
 
 def _cell(cell: Cell, column: Fitted) -> str:
@@ -97,8 +98,10 @@ def _note(table: Table, ems: float) -> list[str]:
     if not table.notes:
         return []
     share = min(max(1.06 * ems / PAGE, 0.6), 1)
+    # Under a narrow table, a short note would otherwise start far to its left.
+    setting = "centering" if ems < 25 and width(note_of(table)) < 28 else "raggedright"
     return [
-        rf"\smallskip\begin{{minipage}}{{{share:.2f}\linewidth}}\footnotesize\raggedright",
+        rf"\smallskip\begin{{minipage}}{{{share:.2f}\linewidth}}\footnotesize\{setting}",
         rf"\emph{{Note.}} {escape_prose(note_of(table))}",
         r"\end{minipage}",
     ]

@@ -33,7 +33,9 @@ Panel = list[Fitted]
 def panels_of(strips: list[Strip]) -> list[Panel]:
     """The columns in as few panels as will fit. Each repeats the labels on the left."""
     for header_room, text_room, page in LAYOUTS:
-        fitted = _under_spanners([_fit(strip, header_room, text_room) for strip in strips])
+        fitted = _under_spanners(
+            [_fit(strip, header_room, text_room) for strip in strips], header_room
+        )
         if panel_width(fitted) <= page:
             return [fitted]
     stub = fitted[:1]
@@ -69,13 +71,16 @@ def _fit(strip: Strip, header_room: float, text_room: float) -> Fitted:
     wraps = not strip.numeric and body > text_room
     body = text_room if wraps else body
     header = wrap(strip.header, max(body, header_room, _longest_word(strip.header)))
+    if len(header) > 1 and len(header[-1]) == 1:  # A lone "r" or "%" belongs to the word before.
+        header[-2:] = [" ".join(header[-2:])]
     return Fitted(strip, header, max(body, *map(width, header)), wraps)
 
 
-def _under_spanners(panel: Panel) -> Panel:
+def _under_spanners(panel: Panel, room: float) -> Panel:
     """Leave room for a spanner's words over narrow columns."""
     for spanner, span in spans_of([column.strip for column in panel]):
-        lacking = _longest_word(spanner) + GAP - panel_width(panel[span.start : span.stop])
+        wanted = max(_longest_word(spanner), min(width(spanner), room) + 0.01)
+        lacking = wanted + GAP - panel_width(panel[span.start : span.stop])
         if lacking > 0:
             panel[span[-1]] = replace(panel[span[-1]], width=panel[span[-1]].width + lacking)
     return panel

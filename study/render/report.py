@@ -40,7 +40,11 @@ def write_report(report: Report, folder: Path) -> list[Path]:
             "warnings": [each for section in report.sections for each in section.warnings],
             "findings": [each for section in report.sections for each in section.findings],
             "sections": sections,
-            "provenance": {_words(key): _prose(value) for key, value in report.provenance.items()},
+            "provenance": {
+                _words(key): _prose(value)
+                for key, value in report.provenance.items()
+                if value not in ({}, [], None)
+            },
         }
         writer.write("numbers.tex", to_macros(report))
         writer.write("report.tex", render("report.tex", tex=escape_prose, **values))

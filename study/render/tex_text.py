@@ -33,8 +33,8 @@ SYMBOLS = {
              "theta iota kappa lambda mu nu xi pi rho varsigma sigma tau upsilon phi chi psi omega "
              "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega", r"$\*$"),
     **_pairs("ΑΒΕΖΗΙΚΜΝΟΡΤΧο⁄", "A B E Z H I K M N O P T X o /", "*"),
-    **_pairs("×±≤≥≠≈∞·→←↔√÷∈", "times pm leq geq neq approx infty cdot rightarrow leftarrow "
-             "leftrightarrow surd div in", r"$\*$"),
+    **_pairs("×±≤≥≠≈∞·→←↔√÷∈∼", "times pm leq geq neq approx infty cdot rightarrow leftarrow "
+             "leftrightarrow surd div in sim", r"$\*$"),
     **_pairs("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0 1 2 3 4 5 6 7 8 9 -", "$^{*}$"),
     **_pairs("₀₁₂₃₄₅₆₇₈₉", "0 1 2 3 4 5 6 7 8 9", "$_{*}$"),
     "\N{MINUS SIGN}": "$-$",
@@ -52,6 +52,7 @@ ACCENTS = {
     **_pairs("\u0327\u0326\u0323\u0331", "c textcommabelow d b", r"\*"),
     "\u0328": r"\UseTextAccent{T1}{\k}",
 }
+RELATION = re.compile(r" ([<=>≤≥]) (?=[−.\d])")  # "p < .001" stays on one line.
 LIGATURE = re.compile(r"([-,'])(?=\1)")
 
 # Computer Modern, in ems, rounded up.
@@ -80,7 +81,9 @@ def escape(text: str) -> str:
 
 def escape_prose(text: str, longest_word: float = LONGEST_WORD) -> str:
     """Like `escape`, with places to break any word that is too long for a line."""
-    return escape(" ".join(BREAK.join(_pieces(word, longest_word)) for word in text.split()))
+    tied = RELATION.sub("\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", one_line(text))
+    words = filter(None, tied.replace(" ~ ", " ∼ ").split(" "))
+    return escape(" ".join(BREAK.join(_pieces(word, longest_word)) for word in words))
 
 
 def width(text: str) -> float:

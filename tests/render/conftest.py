@@ -1,3 +1,6 @@
+import re
+import subprocess
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,3 +74,20 @@ def awkward_folder(awkward_report, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     write_report(awkward_report, folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def compiled(program):
+    """Compiles a document, checks that nothing runs off the page, and returns the PDF's text."""
+
+    def run(path):
+        for _ in range(2):  # longtable settles its widths in the first pass.
+            command = [program("pdflatex"), "-interaction=nonstopmode", "-halt-on-error", path.name]
+            done = subprocess.run(command, cwd=path.parent, capture_output=True)
+            log = path.with_suffix(".log").read_text(errors="replace")
+            assert done.returncode == 0, log[-2000:]
+        assert not re.findall(r"(?:Overfull|Float too large|Missing character|multiply.def).*", log)
+        command = [program("pdftotext"), path.with_suffix(".pdf"), "-"]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    return run

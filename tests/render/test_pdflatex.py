@@ -1,28 +1,10 @@
 import re
-import subprocess
 
 import pytest
 
 from study.render.tex_text import SYMBOLS, escape_prose
 
 MANUSCRIPT = r"\documentclass{article}\usepackage{%s}\begin{document}%s\end{document}"
-
-
-@pytest.fixture(scope="session")
-def compiled(program):
-    """Compiles a document, checks that nothing runs off the page, and returns the PDF's text."""
-
-    def run(path):
-        for _ in range(2):  # longtable settles its widths in the first pass.
-            command = [program("pdflatex"), "-interaction=nonstopmode", "-halt-on-error", path.name]
-            done = subprocess.run(command, cwd=path.parent, capture_output=True)
-            log = path.with_suffix(".log").read_text(errors="replace")
-            assert done.returncode == 0, log[-2000:]
-        assert not re.findall(r"(?:Overfull|Float too large|Missing character|multiply.def).*", log)
-        command = [program("pdftotext"), path.with_suffix(".pdf"), "-"]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-
-    return run
 
 
 def test_awkward_labels_and_shapes(awkward_folder, compiled):

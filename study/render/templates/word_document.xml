@@ -3,7 +3,7 @@
 <w:r><w:rPr><w:rFonts w:ascii="Times New Roman" w:hAnsi="Times New Roman"/>{% if style %}<w:{{ style }}/>{% endif %}<w:sz w:val="{{ 2 * size }}"/></w:rPr><w:t xml:space="preserve">{{ text }}</w:t></w:r>
 {%- endmacro %}
 {% macro box(text, side, span=1, ruled=false) -%}
-<w:tc><w:tcPr>{% if span > 1 %}<w:gridSpan w:val="{{ span }}"/>{% endif %}{% if ruled %}<w:tcBorders><w:bottom w:val="single" w:sz="4"/></w:tcBorders><w:vAlign w:val="bottom"/>{% endif %}</w:tcPr><w:p><w:pPr><w:spacing w:before="20" w:after="20"/><w:jc w:val="{{ side }}"/></w:pPr>{{ run(text, points) }}</w:p></w:tc>
+<w:tc><w:tcPr>{% if span > 1 %}<w:gridSpan w:val="{{ span }}"/>{% endif %}{% if ruled %}<w:tcBorders><w:bottom w:val="single" w:sz="4"/></w:tcBorders><w:vAlign w:val="bottom"/>{% endif %}</w:tcPr><w:p><w:pPr><w:spacing w:before="20" w:after="20"/><w:jc w:val="{{ side }}"/><w:rPr><w:sz w:val="{{ 2 * points }}"/></w:rPr></w:pPr>{{ run(text, points) }}</w:p></w:tc>
 {%- endmacro %}
 <w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body>
 <w:p><w:pPr><w:keepNext/><w:spacing w:after="120"/></w:pPr>{{ run(table.caption|one_line, 11, "i") }}</w:p>
@@ -13,7 +13,7 @@
 {% set left, right = box("|", "left").split("|"), box("|", "right").split("|") %}
 {% if not loop.first %}<w:p/>{% endif %}
 <w:tbl>
-<w:tblPr><w:tblW w:w="0" w:type="auto"/><w:tblBorders><w:top w:val="single" w:sz="8"/><w:bottom w:val="single" w:sz="8"/></w:tblBorders><w:tblCellMar><w:left w:w="30" w:type="dxa"/><w:right w:w="30" w:type="dxa"/></w:tblCellMar></w:tblPr>
+<w:tblPr><w:tblW w:w="0" w:type="auto"/><w:tblBorders><w:top w:val="single" w:sz="8"/><w:bottom w:val="single" w:sz="8"/></w:tblBorders><w:tblCellMar><w:left w:w="70" w:type="dxa"/><w:right w:w="30" w:type="dxa"/></w:tblCellMar></w:tblPr>
 <w:tblGrid>{% for column in panel %}<w:gridCol w:w="{{ twips(column) }}"/>{% endfor %}</w:tblGrid>
 {% if spans_of(strips) %}
 <w:tr><w:trPr><w:tblHeader/></w:trPr>{% for spanner, span in spans_of(strips) %}{{ box(spanner, "center", span|length, spanner) }}{% endfor %}</w:tr>
