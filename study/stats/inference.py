@@ -35,8 +35,12 @@ class Residual:
         """The df of a test of orthonormal rows, and a factor for its F."""
         return float(self.single_df(units[:1], [terms])[0]), 1.0
 
+    @cached_property
+    def _relative_errors(self) -> np.ndarray:
+        return np.linalg.norm(self.point.to_whitened, axis=1)
+
     def _concerned(self, row: np.ndarray) -> list[Term]:
-        size = np.abs(row) * np.linalg.norm(self.point.to_whitened, axis=1)
+        size = np.abs(row) * self._relative_errors
         return [self.fixed.columns[i].term for i in np.flatnonzero(size > 1e-9 * size.max())]
 
     def estimates(

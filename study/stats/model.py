@@ -37,7 +37,7 @@ def lmer(
     counted. `reference` is "first", "last" or a mapping such as {"dataset": "Other"}.
     """
     parsed = parse_formula(formula)
-    data = model_frame(parsed, frame, reference)
+    data = model_frame(parsed, pd.DataFrame(frame), reference)
     fixed = FixedDesign(parsed.fixed, data.values, len(data.response))
     system = System(RandomDesign(parsed.random, data))
     return LinearMixedModel(parsed, data, Likelihood(fixed, system, data.response, reml))

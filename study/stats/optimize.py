@@ -15,7 +15,8 @@ ZERO = 1e-4  # a standard deviation below this share of its level's standard err
 FLAT = 1e-7
 LONGEST_STEP = 2.0
 LARGEST_RATIO = 1e14  # of a variance to the error's; past it the error variance is rounding
-WELL_DETERMINED = 30  # curvature above which a second minimum is not looked for
+# The least curvature at a minimum: above the first no other is looked for, below the second harder.
+WELL_DETERMINED, POORLY_DETERMINED = 50, 3
 
 
 class Chart:
@@ -115,11 +116,13 @@ def minimise(likelihood: Likelihood) -> Optimum:
 
 
 def _other_starts(found: Chart) -> list[np.ndarray]:
-    identity = np.eye(found.design.width)
-    starts = [0.01 * identity, 30 * identity]
-    if len(identity) > 1:
-        starts += [np.diag(0.001 + 5 * row) for row in identity]
-    return starts
+    """Large variances, small ones, and each effect with all the variance that they share."""
+    identity, total = np.eye(found.design.width), max(np.trace(found.point.gamma), 5)
+    if len(identity) == 1:
+        return [30 * identity, 0.01 * identity]
+    doubtful = found.curvature[0][0] < POORLY_DETERMINED or not found.sd.all()
+    even = [30 * identity, 0.01 * identity] * int(doubtful)
+    return [*even, *(np.diag(0.001 + total * row) for row in identity)]
 
 
 def _scored(chart: Chart) -> Chart:
@@ -156,7 +159,7 @@ def _descend(chart: Chart, known: Optimum | None = None) -> Optimum:
 
 def _heading_for(chart: Chart, promise: float, known: Optimum) -> bool:
     above = chart.point.criterion - known.point.criterion
-    return 0 <= above < 0.01 and abs(above - promise) < 0.1 * above and chart.curvature[0][0] > 0
+    return 0 <= above < 0.1 and abs(above - promise) < 0.1 * above and chart.curvature[0][0] > 0
 
 
 def _lower(chart: Chart, step: np.ndarray, promise: float) -> Chart | None:

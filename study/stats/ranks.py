@@ -105,7 +105,7 @@ def friedman(table: pd.DataFrame | ArrayLike, *, draws: int = 9999, seed: int = 
         "n_blocks": blocks,
         "n_ranked": count,
         "statistic": statistic,
-        "df": count - 1,
+        "df": max(count - 1, 0),
         "p_value": special.chdtrc(count - 1, statistic),
         "p_permutation": shuffled,
         "kendall_w": statistic / max(blocks * (count - 1), 1),

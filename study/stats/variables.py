@@ -53,9 +53,9 @@ def level_name(value: object) -> str:
 def as_factor(column: pd.Series) -> Factor:
     """The levels that occur: in a categorical's own order, otherwise sorted."""
     codes, uniques = pd.factorize(column, sort=True)
-    names = [level_name(value) for value in uniques.tolist()]
+    names = [v if isinstance(v, str) else level_name(v) for v in np.asarray(uniques, object)]
     levels = list(dict.fromkeys(names))
-    if not isinstance(column.dtype, pd.CategoricalDtype) and uniques.inferred_type == "string":
+    if pd.api.types.infer_dtype(column) == "string":
         levels.sort(key=lambda name: (name.casefold(), name.swapcase()))
     return Factor(recode(codes, names, levels), tuple(levels))
 
@@ -93,6 +93,9 @@ class Evaluator:
         """As in R, functions see the whole frame before `rows` are selected."""
         inner = without_factor(node)
         forced = inner is not node
+        if isinstance(node, Name) and frame[node.text].dtype.kind in "mM":
+            remedy = f"Convert it to numbers, such as days, or write factor({node})."
+            raise StudyError(f"'{node}' holds dates or times.", remedy)
         if isinstance(inner, Name) and (forced or not _holds_numbers(frame[inner.text])):
             return as_factor(frame[inner.text].iloc[rows])
         values = self.finite(inner, frame, rows)

@@ -10,10 +10,26 @@ from numpy.testing import assert_allclose
 import study
 
 SAS = ["sas_growth", "sas_random_coefficients", "sas_split_plot"]
-CASES = (
-    ["cake", "chem97_large", "dyestuff", "dyestuff2_singular", "empty_cell_3x3", "exam", "ham", "moore_fixed", "orthodont", "paper_sim_1", "paper_sim_2", "paper_sim_boundary", "pastes_nested", "penicillin_crossed", "sleepstudy_correlated", "sleepstudy_missing", "sleepstudy_uncorrelated"]
-    + SAS
-)
+CASES = [
+    "cake",
+    "chem97_large",
+    "dyestuff",
+    "dyestuff2_singular",
+    "empty_cell_3x3",
+    "exam",
+    "ham",
+    "moore_fixed",
+    "orthodont",
+    "paper_sim_1",
+    "paper_sim_2",
+    "paper_sim_boundary",
+    "pastes_nested",
+    "penicillin_crossed",
+    "sleepstudy_correlated",
+    "sleepstudy_missing",
+    "sleepstudy_uncorrelated",
+    *SAS,
+]
 OURS = {"se": "std_error", "lower": "conf_low", "upper": "conf_high", "t": "statistic"}
 
 
