@@ -14,6 +14,7 @@ from study.scorers.neural.devices import repeatable, require_torch
 
 if TYPE_CHECKING:
     from study.scorers.neural.network import Network
+    from study.scorers.neural.training import Trainer
 
 NETWORK_SEARCH: dict[str, list[Any]] = {
     "learning_rate": [0.01, 0.001, 0.0001],
@@ -56,6 +57,20 @@ class NetworkScorer(Scorer[types.NetworkSettings, Fitted]):
     def fill_caches(cls, pool: Pool, settings: types.NetworkSettings, hardware: Hardware) -> None:
         settings.fill_caches(pool, hardware)
 
+    def trainer(
+        self, sample: Sample, settings: types.NetworkSettings, seed: int
+    ) -> tuple[Any, Trainer]:
+        """The encoding learnt from the sample, and a new network ready for its first epoch."""
+        from study.scorers.neural.training import Trainer, gold_scores
+
+        device, encoding = self.hardware.device, self.corpus.encoding(sample, settings)
+        essays = self.corpus.essays(encoding, sample.rows)
+        gold = gold_scores(sample, self.needs_traits, device)
+        # Seeded only now, since loading an encoder may draw random numbers and a cached run not.
+        with repeatable(device, seed):
+            network = _load(self.network)(encoding.start(essays, gold), settings).to(device)
+        return encoding, Trainer(network, essays, gold, settings, seed)
+
     def fit(
         self,
         sample: Sample,
@@ -63,18 +78,10 @@ class NetworkScorer(Scorer[types.NetworkSettings, Fitted]):
         seed: int,
         validation: Validation | None,
     ) -> Fitted:
-        from study.scorers.neural.training import HeldOut, Trainer, gold_scores
-
-        device = self.hardware.device
-        with repeatable(device, seed):
-            encoding = self.corpus.encoding(sample, settings)
-            essays = self.corpus.essays(encoding, sample.rows)
-            gold = gold_scores(sample, self.needs_traits, device)
-            network = _load(self.network)(encoding.start(essays, gold), settings).to(device)
-            held_out = None
-            if validation:
-                held_out = HeldOut(self.corpus.essays(encoding, validation.rows), validation)
-            return Fitted(encoding, Trainer(network, essays, gold, settings, seed).run(held_out))
+        with repeatable(self.hardware.device):
+            encoding, trainer = self.trainer(sample, settings, seed)
+            held_out = self.corpus.essays(encoding, validation.rows) if validation else None
+            return Fitted(encoding, trainer.run(held_out, validation))
 
     def predict(self, fitted: Fitted, rows: Rows) -> Floats:
         from study.scorers.neural.training import predict

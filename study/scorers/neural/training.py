@@ -1,7 +1,6 @@
 """The one training loop."""
 
 from copy import deepcopy
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -16,12 +15,6 @@ from study.scorers.contract import Sample, Validation
 from study.scorers.neural.batching import shuffled_batches, sorted_batches
 from study.scorers.neural.network import Network
 from study.scorers.neural.settings import NetworkSettings
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    essays: Any
-    judge: Validation
 
 
 class Trainer:
@@ -61,15 +54,15 @@ class Trainer:
                 torch._foreach_lerp_(means, self.weights, 1 / count)
         return result if settings.average_weights else deepcopy(network)
 
-    def run(self, held_out: HeldOut | None) -> Network:
+    def run(self, held_out: Any, validation: Validation | None) -> Network:
         """The network of the best epoch, or of the last if none can be judged."""
         best, best_quality, best_epoch = None, -np.inf, 0
         for epoch in range(1, self.settings.max_epochs + 1):
             network = self.epoch()
-            if held_out is None:
+            if validation is None:
                 continue
-            quality = held_out.judge.quality(predict(network, held_out.essays)[:, 0])
-            held_out.judge.report(epoch, quality)
+            quality = validation.quality(predict(network, held_out)[:, 0])
+            validation.report(epoch, quality)
             if quality > best_quality:
                 best, best_quality, best_epoch = network, quality, epoch
             elif best and epoch - best_epoch >= self.settings.patience:
