@@ -1,6 +1,8 @@
 """The `study` command. Each subcommand is a module that holds a click command named `command`."""
 
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -29,3 +31,5 @@ class Commands(click.Group):
 @click.version_option(package_name="study")
 def main() -> None:
     """Statistical studies of automated scoring."""
+    if isinstance(sys.stdout, TextIOWrapper):  # A pipe on Windows has no minus sign.
+        sys.stdout.reconfigure(errors="replace")

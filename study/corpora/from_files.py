@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from study.corpora.corpus import TRAIT, Corpus, Exclusion, PromptFacts, measure_texts
+from study.corpora.corpus import TRAIT, Corpus, Exclusion, PromptFacts
 from study.corpora.layouts import LAYOUTS, SideTable
 from study.corpora.prompt_facts import PromptBook
 from study.corpora.spec import CorpusSpec
@@ -47,7 +47,7 @@ class _Reader:
         if side and (path := self._beside(side.file)):
             responses = self._joined(responses, side, read_table(path, [side.id]))
         texts = responses.pop("text").to_numpy()
-        responses = responses.assign(**measure_texts(list(texts)), **self.layout.for_every_writer)
+        responses = responses.assign(**self.layout.for_every_writer)
         responses["prompt"] = pd.Index(titles).get_indexer(responses.prompt)
         files = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in self.used}
         attributes = [

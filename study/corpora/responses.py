@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from study.corpora.corpus import TRAIT, Corpus, Exclusion, Rows
+from study.corpora.corpus import TRAIT, Corpus, Exclusion, Rows, measure_texts
+from study.corpora.from_files import read_corpus
 from study.corpora.spec import CorpusSpec, SimulatedSize
 from study.errors import StudyError, suggestion
 from study.files.header import folded
@@ -24,12 +25,11 @@ def load_corpus(
     if spec.reader == "simulated":
         from study.corpora.simulated import simulate
 
-        corpus = simulate(name, spec.size or SimulatedSize(), seed, spec.dataset)
-    else:
-        from study.corpora.from_files import read_corpus
-
-        corpus = read_corpus(name, spec, base, wanted)
-    return _selected(corpus, spec, seed)
+        size = spec.size or SimulatedSize()
+        return _selected(simulate(name, size, seed, spec.dataset), spec, seed)
+    corpus = _selected(read_corpus(name, spec, base, wanted), spec, seed)
+    measures = measure_texts(corpus.texts(corpus.responses.index.to_numpy()))
+    return replace(corpus, responses=corpus.responses.assign(**measures))
 
 
 def _selected(corpus: Corpus, spec: CorpusSpec, seed: int) -> Corpus:

@@ -1,6 +1,7 @@
 """From a user's file to text."""
 
 import gzip
+import zlib
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -15,7 +16,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     try:
         raw = path.read_bytes()
         raw = gzip.decompress(raw) if path.suffix.lower() == ".gz" else raw
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise StudyError(f"Cannot read this file: {reason}.", "Check the path.", path) from None
     if encoding is None:

@@ -1,0 +1,101 @@
+import gzip
+import random
+
+import pandas as pd
+import pytest
+
+from study import StudyError
+from study.files.table import read_table
+
+COLUMNS = ["Id", "Answer", "Score"]
+CLEAN = pd.DataFrame(
+    {
+        "Id": ["007", "8", "9", "10"],
+        "Answer": ["It’s grün; or not, I think", 'He said "no"\nand left', "NA", "None"],
+        "Score": [0, 1.5, 2, 2.5],
+    }
+)
+
+
+def as_csv(**options):
+    return CLEAN.to_csv(index=False, **options)
+
+
+SAVED = {
+    "plain.csv": as_csv().encode(),
+    "tabs.txt": as_csv(sep="\t").encode(),
+    "semicolons.csv": as_csv(sep=";", decimal=",").encode("cp1252"),
+    "pipes.csv": as_csv(sep="|", lineterminator="\r\n").encode("utf-8-sig"),
+    "unicode.txt": as_csv(sep="\t").encode("utf-16"),
+    "titled.csv": f'Scores, "spring\n,,\n{as_csv()}\n,,\n'.encode(),
+    "trailing.csv": as_csv(lineterminator=",\r").encode(),
+    "shouting.csv": as_csv(header=[" ID", "ANSWER ", "score"]).encode(),
+    "packed.csv.gz": gzip.compress(as_csv().encode()),
+}
+
+
+def assert_clean(table):
+    assert table.labels("Id").tolist() == CLEAN.Id.tolist()
+    assert table.text("Answer").tolist() == CLEAN.Answer.tolist()
+    assert table.numbers("Score").tolist() == CLEAN.Score.tolist()
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_text_files_as_people_save_them(tmp_path, name):
+    (tmp_path / name).write_bytes(SAVED[name])
+    assert_clean(read_table(tmp_path / name, COLUMNS))
+
+
+def test_workbooks_and_parquet(tmp_path):
+    CLEAN.to_excel(tmp_path / "a.xlsx", index=False, startrow=2)
+    CLEAN.to_parquet(tmp_path / "a.parquet")
+    assert_clean(read_table(tmp_path / "a.xlsx", COLUMNS))
+    assert_clean(read_table(tmp_path / "a.parquet", COLUMNS))
+
+
+def test_bytes_that_no_code_page_defines_stay_in_one_row(tmp_path):
+    (tmp_path / "a.tsv").write_bytes(b"Id\tAnswer\tScore\n1\tIt\x92s a\x9d b\x85 c\t2\n2\tok\t1\n")
+    table = read_table(tmp_path / "a.tsv", COLUMNS)
+    assert table.numbers("Score").tolist() == [2, 1]
+    assert len(table.text("Answer")[0]) == len("It's a. b. c")
+
+
+@pytest.mark.parametrize(
+    ("rows", "line", "phrase"),
+    [
+        ('1\tfine\t1\n2\t"never closed\t2\n3\tlost\t0\n', 3, "opens a quote"),
+        ('1\t"never closed\t2\n2\tlost\t0\n3\tit is 5"\t1\n', 2, "opens a quote"),
+        ('1\t"two\nlines"\t1\n2\ttoo\tmany\t1\n', 4, "4 fields where the header has 3"),
+        ("1\tfine\t1\n2\tshort\n", 3, "2 fields"),
+        ("1\tfine\t1\n2\tfine\ttwo\n", 3, "'two' in column 'Score' is not a number"),
+        ("1\tfine\t1,250\n", 2, "decimals or thousands"),
+    ],
+)
+def test_faults_name_their_line(tmp_path, rows, line, phrase):
+    (tmp_path / "a.tsv").write_text(f"Id\tAnswer\tScore\n{rows}")
+    with pytest.raises(StudyError, match=phrase) as caught:
+        read_table(tmp_path / "a.tsv", COLUMNS).numbers("Score")
+    assert caught.value.line == line
+
+
+def test_prose_with_dates_is_not_taken_for_swallowed_rows(tmp_path):
+    (tmp_path / "a.csv").write_text('Id,Answer,Score\nx,"On May 24, 2001\nit rained, a lot",1\n')
+    assert len(read_table(tmp_path / "a.csv", COLUMNS)) == 1
+
+
+def test_damaged_files_never_give_a_traceback(tmp_path):
+    rng, refused = random.Random(0), 0
+    for _ in range(300):
+        name = rng.choice(list(SAVED))
+        raw = bytearray(SAVED[name])
+        for _ in range(3):
+            at = rng.randrange(len(raw) + 1)
+            raw[at : at + rng.choice([0, 1, 9])] = rng.choice(
+                [b"", b'"', b"\0", b"\n", b"\xff", b";"]
+            )
+        (tmp_path / name).write_bytes(raw)
+        try:
+            read_table(tmp_path / name, COLUMNS).frame(COLUMNS)
+        except StudyError:
+            refused += 1
+    assert 0 < refused < 300

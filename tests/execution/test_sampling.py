@@ -1,0 +1,116 @@
+import pandas as pd
+import pytest
+
+from study import StudyError
+
+
+def drawn(shop, scheme, **blocks):
+    planned = shop.plan(sampling={"s": scheme}, **blocks)
+    return planned.splits["s"], planned
+
+
+def nested(**keys):
+    return {"scheme": "nested", "test_size": 30, "train_sizes": [10, 20, 50]} | keys
+
+
+def test_samples_nest_and_each_prompt_has_one_test_set(shop):
+    splits, _ = drawn(shop, nested(replicates=2))
+    first = [split for split in splits if split.name.startswith("quiz/a")]
+    assert len({tuple(split.test) for split in first}) == 1
+    for small, medium, large in (first[:3], first[3:]):
+        assert set(small.train) < set(medium.train) < set(large.train)
+        assert not set(large.train) & set(large.test)
+    assert set(first[0].train) != set(first[3].train)
+
+
+def test_another_size_moves_no_sample(shop):
+    before, _ = drawn(shop, nested())
+    after, _ = drawn(shop, nested(train_sizes=[10, 20, 40, 50, 60]))
+    assert {(s.name, *s.train) for s in before} < {(s.name, *s.train) for s in after}
+
+
+def test_sizes_that_a_prompt_cannot_fill(shop):
+    shop.save(shop.frame.iloc[:150])
+    splits, planned = drawn(shop, nested())
+    assert len(splits) == 5
+    assert planned.exclusions.reason[0].startswith("training size 50 skipped")
+    assert len(drawn(shop, nested(if_too_few="skip_prompt"))[0]) == 3
+    with pytest.raises(StudyError, match="60 responses leave 30 after the test set; 50 were"):
+        drawn(shop, nested(if_too_few="stop"))
+
+
+def test_identical_texts_on_both_sides_are_counted(shop):
+    shop.save(shop.frame.assign(Answer=["Same  text", "same text"] * 90))
+    assert (shop.run().results.n_test_repeated == 30).all()
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_kfold_tests_every_response_once(shop, pooled):
+    splits, _ = drawn(shop, {"scheme": "kfold", "folds": 3, "pooled": pooled})
+    assert sorted(row for split in splits for row in split.test) == list(range(180))
+    assert all(not set(split.train) & set(split.test) for split in splits)
+    assert {len(split.train) for split in splits} == {120 if pooled else 60}
+
+
+def test_fixed_follows_a_column_and_drops_a_copied_essay(shop):
+    frame = shop.frame.assign(Set=["Train", "train", "TEST", "train", "test", "dev"] * 30)
+    frame.loc[[0, 2], "Answer"] = "A long essay. " * 30
+    shop.save(frame)
+    splits, planned = drawn(shop, {"scheme": "fixed", "column": "set"})
+    assert [(len(split.train), len(split.test)) for split in splits] == [(44, 30), (45, 30)]
+    assert planned.exclusions["count"].tolist() == [15, 1, 15]
+
+
+def test_grouped_folds_hold_out_whole_prompts(shop):
+    shop.save(shop.answers(list("abcde"), 20))
+    splits, planned = drawn(shop, {"scheme": "leave_prompts_out", "folds": 2})
+    owners = planned.responses.prompt_of
+    assert [len(set(owners[split.test])) for split in splits] == [3, 2]
+    assert all(not set(owners[split.train]) & set(owners[split.test]) for split in splits)
+
+
+def test_the_audit_keeps_shared_prompts_and_essays_out_of_training(shop):
+    source = shop.answers(["1", "2", "Distance learning"], 20, seed=1)
+    target = shop.answers(["1", "distance  Learning"], 20, seed=2)
+    essay = " ".join(f"word{number}" for number in range(200))
+    source.loc[20, "Answer"], target.loc[0, "Answer"] = essay, essay.upper().replace("D99 ", ", ")
+    shop.save(source, "source.csv")
+    shop.save(target, "target.csv")
+    corpora = {name: shop.corpus(f"{name}.csv") for name in ("source", "target")}
+    scheme = {"scheme": "cross_dataset", "train_on": "source"}
+    [split], planned = drawn(shop, scheme, corpora=corpora)
+    assert sorted(split.train) == [*range(20), *range(21, 40)]
+    assert planned.exclusions["count"].tolist() == [20, 1]
+
+
+def test_cross_dataset_takes_the_commonest_hyperparameters(shop):
+    shop.save(shop.answers(list("abc"), 30, seed=1), "source.csv")
+    shop.save(shop.answers(list("xy"), 30, seed=2), "target.csv")
+    blocks = {
+        "corpora": {name: shop.corpus(f"{name}.csv") for name in ("source", "target")},
+        "sampling": {
+            "across": {"scheme": "cross_dataset"},
+            "within": {"scheme": "leave_prompts_out"},
+        },
+    }
+    results = shop.run(**blocks).results
+    within, across = (
+        results.query(f"sampling == '{name}' and trained_on == 'source'")
+        for name in ("within", "across")
+    )
+    assert across.prompt.tolist() == ["target/x", "target/y"]
+    for key in ("C", "gamma"):
+        assert set(across[key]) <= set(within[key].mode())
+    assert shop.run(**blocks).n_trained == 0
+
+
+def test_prompts_with_different_scales_are_scored_on_their_own(shop):
+    frame = shop.frame.assign(
+        H1=shop.frame.H1.where(shop.frame.Item == "a", 30 + 10 * shop.frame.H1)
+    )
+    shop.save(frame.assign(H2=frame.H1))
+    scales = pd.DataFrame({"prompt": ["a", "b"], "min": [0, 30], "max": [3, 60], "step": [1, 10]})
+    shop.save(scales, "scales.csv")
+    corpora = {"quiz": shop.corpus(scale=None, scales="scales.csv")}
+    run = shop.run(corpora=corpora, sampling={"s": {"scheme": "leave_prompts_out"}})
+    assert (run.results.qwk > 0.8).all()

@@ -1,0 +1,130 @@
+import pickle
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
+from sklearn.svm import SVR
+
+import study
+from study.features.shared_gram import SharedGram, content_features
+from study.scorers.ngram_svr import NgramSvr
+from study.scorers.smo import solve
+
+KINDS = ["char_ngrams", "word_ngrams", "length"]
+
+
+def stock_features(training, *others):
+    vectorizers = [
+        CountVectorizer(analyzer="char", ngram_range=(2, 5), binary=True),
+        CountVectorizer(ngram_range=(1, 2), binary=True),
+        CountVectorizer(analyzer=lambda text: [int(np.log1p(len(text)))]),
+    ]
+    fitted = [each.fit(training) for each in vectorizers]
+    return [
+        sparse.hstack([each.transform(texts) for each in fitted], format="csr", dtype=float)
+        for texts in (training, *others)
+    ]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_shared_counts_equal_count_vectorizers_in_any_script(seed):
+    rng = random.Random(seed)
+    alphabet = "abAB _1  \t\n\u00a0.'éÉßİΣςжЖ漢字かな😀\u0301ـعر\x00" + "".join(
+        map(chr, range(0x4E00, 0x4E00 + 300 * seed))
+    )
+    texts = ["", "a", "  "] + [
+        "".join(rng.choices(alphabet, k=rng.randrange(900))) for _ in range(120)
+    ]
+    gram = SharedGram(content_features(texts, KINDS, ""), threads=1 + seed % 2)
+    training, test = np.arange(90), np.arange(90, len(texts))
+    x, x_test = stock_features(texts[:90], texts[90:])
+    assert (gram.among(training)[0] == (x @ x.T).toarray()).all()
+    assert (gram.across(test, training)[0] == (x_test @ x.T).toarray()).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_solver_agrees_with_libsvm(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(int(rng.integers(5, 200)), 6))
+    x[: len(x) // 4] = x[0]
+    y = np.rint(x[:, 0] + rng.normal(size=len(x))) * [0, 1, 1, 20][seed % 4] + 3
+    kernel = np.exp(-rng.choice([0.01, 0.3, 5]) * ((x[:, None] - x) ** 2).sum(axis=2))
+    costs = [10, 0.01, 1]
+    for cost, beta, bias in zip(costs, *solve(kernel, y, costs, 0.1), strict=True):
+        expected = SVR(kernel="precomputed", C=cost).fit(kernel, y).predict(kernel)
+        assert kernel @ beta + bias == pytest.approx(expected, abs=1e-2)
+
+
+def assert_same_as_grid_search(texts, scores, new):
+    x, x_new = stock_features(texts, new)
+    # The same model as SVR(kernel="rbf") on these features, without its cost on sparse rows.
+    basis = np.linalg.svd(x.toarray(), full_matrices=False)[2].T
+    search = GridSearchCV(SVR(), NgramSvr.default_search, cv=3, scoring="neg_mean_squared_error")
+    errors = search.fit(x @ basis, scores).cv_results_
+    ours = study.scorer("ngram_svr").fit(texts, scores)
+    ours_at = errors["params"].index(ours.best_params_)
+    assert errors["mean_test_score"][ours_at] == pytest.approx(search.best_score_, abs=1e-4)
+    expected = SVR(**ours.best_params_).fit(x, scores).predict(x_new)
+    assert ours.predict(new) == pytest.approx(expected, abs=1e-2)
+
+
+def test_tuning_and_predictions_match_scikit_learn(shop):
+    texts = shop.frame.Answer.tolist()
+    assert_same_as_grid_search(texts[:70], shop.frame.H2[:70], [*texts[70:], "Unseen wörds", ""])
+
+
+@pytest.mark.parametrize("prompt", [1, 6, 10])
+def test_tuning_and_predictions_match_scikit_learn_on_real_answers(shared, prompt):
+    frame = pd.read_csv(shared / "data/asap_sas/train_rel_2.tsv", sep="\t")
+    frame = frame[frame.EssaySet == prompt].sample(200, random_state=0)
+    texts = frame.EssayText.tolist()
+    assert_same_as_grid_search(texts[:130], frame.Score1[:130], texts[130:])
+
+
+def test_a_curve_on_one_gram_matrix_equals_separate_fits(shop):
+    predictions, planned = shop.run().predictions, shop.plan()
+    for split in planned.splits["curve"][:2]:
+        responses = planned.responses
+        alone = study.scorer("ngram_svr").fit(
+            responses.texts(split.train), responses.scores[split.train]
+        )
+        ours = predictions.query(f"prompt == 'quiz/a' and train_size == {len(split.train)}")
+        assert ours.predicted.tolist() == alone.predict(responses.texts(split.test)).tolist()
+
+
+def test_rescaling_uses_out_of_fold_predictions(shop):
+    texts, scores = shop.frame.Answer, shop.frame.H2
+    plain = study.scorer("ngram_svr", C=1, gamma=1e-3)
+    rescaled = (
+        clone(plain).set_params(rescale=True).fit(texts[:90], scores[:90]).predict(texts[90:])
+    )
+    [x] = stock_features(texts[:90])
+    held_out = cross_val_predict(SVR(C=1, gamma=1e-3), x, scores[:90], cv=3)
+    standard = (
+        plain.fit(texts[:90], scores[:90]).predict(texts[90:]) - held_out.mean()
+    ) / held_out.std()
+    assert rescaled == pytest.approx(
+        scores[:90].mean() + scores[:90].std(ddof=0) * standard, abs=1e-2
+    )
+
+
+def test_it_behaves_as_a_scikit_learn_regressor(shop):
+    texts, scores = shop.frame.Answer, shop.frame.H1
+    assert cross_val_score(study.scorer("ngram_svr"), texts, scores, cv=2).min() > 0.8
+    fitted = study.scorer("ngram_svr", features=["word_ngrams"]).fit(texts, scores)
+    assert (pickle.loads(pickle.dumps(fitted)).predict(texts) == fitted.predict(texts)).all()
+    with pytest.raises(study.StudyError, match="Text 1 is nan"):
+        fitted.predict(["fine", np.nan])
+    with pytest.raises(study.StudyError, match="Did you mean 'gamma'"):
+        study.scorer("ngram_svr", gama=1)
+
+
+def test_dependencies_tell_who_did_what(parser):
+    texts = [f"The {a} chased the {b}." for a, b in [("dog", "cat"), ("cat", "dog")] * 6]
+    fitted = study.scorer("ngram_svr", features=["dependencies"]).fit(texts, [1, 0] * 6)
+    assert fitted.predict(["A dog chased a cat.", "A cat chased a dog."]).round().tolist() == [1, 0]
