@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from math import ceil
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -64,13 +65,16 @@ def distribution_figures(result: Result) -> Iterator[Figure]:
             for system, rows in panel.groupby("system", sort=False):
                 style = series_style(_systems(frame).index(system))
                 axes.plot(rows.score, rows.system_pct, label=_short(system), **style)
-            axes.set(title=_short(title, 90 // across), xticks=human.score[:: ceil(len(human) / 7)])
+            axes.set(
+                title=fill(one_line(title), 76 // across, max_lines=4, placeholder="…"),
+                xticks=human.score[:: ceil(len(human) / 7)],
+            )
             axes.set(xlabel="Score", ylabel="" if at % across else "Responses, %")
             axes.grid(False, axis="x")
         _legend(figure)
 
     caption = "How often each score is given, by humans and by rounded system scores."
-    size = (min(6.5, 2 + 2.2 * across), 0.9 + 1.6 * down)
+    size = (min(6.5, 2 + 2.2 * across), 0.9 + 1.8 * down)
     yield Figure("distributions", caption, draw, size)
 
 

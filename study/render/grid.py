@@ -29,6 +29,7 @@ class Strip:
     spanner: str
     numeric: bool
     cells: list[Cell]
+    groups_rows: bool = False  # Its labels are shown only where they change.
 
 
 def one_line(text: object) -> str:
@@ -53,13 +54,25 @@ def strips_of(table: Table) -> list[Strip]:
             changed = [was or texts[row] != texts[row - 1] for row, was in enumerate(changed)]
             texts = [text if shown else "" for text, shown in zip(texts, changed, strict=True)]
         cells = _aligned(texts) if numeric and not column.upper else list(map(Cell, texts))
-        strips.append(Strip(one_line(column.header), one_line(column.spanner), numeric, cells))
+        headers = one_line(column.header), one_line(column.spanner)
+        strips.append(Strip(*headers, numeric, cells, not (numeric or column.repeats)))
     return strips
 
 
 def rows_of(strips: Sequence[Strip]) -> list[list[tuple[Strip, Cell]]]:
     columns = ([(strip, cell) for cell in strip.cells] for strip in strips)
     return [list(row) for row in zip(*columns, strict=True)]
+
+
+def headings_of(strips: Sequence[Strip]) -> dict[int, str]:
+    """Columns that group rows, as a line of text above the first row of each group."""
+    headings: dict[int, str] = {}
+    labels: dict[int, str] = {}
+    for at, row in enumerate(rows_of(strips)):
+        if changed := {column: cell.text for column, (_, cell) in enumerate(row) if cell.text}:
+            labels.update(changed)
+            headings[at] = "; ".join(f"{strips[c].header}: {text}" for c, text in labels.items())
+    return headings
 
 
 def spans_of(strips: Sequence[Strip]) -> list[tuple[str, range]]:

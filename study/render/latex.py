@@ -3,34 +3,39 @@
 from study.render import names
 from study.render.grid import Cell, note_of, spans_of, strips_of
 from study.render.model import Figure, Table
-from study.render.page_fit import GAP, PAGE, Fitted, Panel, panel_lines, panel_width, panels_of
+from study.render.page_fit import GAP, PAGE, Fitted, Panel, lay_out, panel_width
 from study.render.tex_text import escape, escape_prose, width, wrap
 
 MOST_LINES_IN_A_FLOAT = 36
 SMALLER_SIZES = ("small", "footnotesize", "scriptsize", "tiny")
 # Starts a new page rather than leave a heading and one row at the foot of this one.
-ROOM_TO_START = r"\par\vskip 9\baselineskip\penalty0\vskip -9\baselineskip"
+ROOM_TO_START = r"\par\penalty0 \ifdim\dimexpr\pagegoal-\pagetotal<9\baselineskip\newpage\fi"
 END_OF_ROW = r" \tabularnewline"
 
 
 def to_latex(table: Table) -> str:
-    panels = panels_of(strips_of(table))
-    ems = max(map(panel_width, panels))
+    layout = lay_out(strips_of(table))
+    panels, headings, ems = layout.panels, layout.headings, layout.width
     caption = rf"\caption{{{escape_prose(table.caption)}}}\label{{{label_of(table)}}}"
-    lines = sum(map(panel_lines, panels)) + (width(note_of(table)) + width(table.caption)) / 45
+    lines = layout.lines + (width(note_of(table)) + width(table.caption)) / 45
     # The size is chosen by TeX, so that the table also fits a manuscript's narrower page.
     sizing = [rf"\ifdim {ems:.1f}em>\linewidth\{size}\fi" for size in SMALLER_SIZES]
     sizing.append(rf"\setlength{{\tabcolsep}}{{{GAP / 2}em}}")
     if lines <= MOST_LINES_IN_A_FLOAT:
         parts = [r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering", caption]
         parts += [r"\smallskip", r"\begingroup", *sizing]
-        parts += ["\n\\par\\medskip\n".join(map(_tabular, panels)), r"\par\endgroup"]
+        parts += [
+            "\n\\par\\medskip\n".join(_tabular(panel, headings) for panel in panels),
+            r"\par\endgroup",
+        ]
         parts += [*_note(table, ems), r"\end{table}"]
     else:
         parts = [r"% Needs \usepackage{booktabs,longtable}", r"\begingroup"]
         parts += [r"\setlength{\LTcapwidth}{\linewidth}\setlength{\LTpost}{0pt}"]
         parts += [r"\begingroup", *sizing]
-        parts += [_longtable(panel, "" if at else caption) for at, panel in enumerate(panels)]
+        parts += [
+            _longtable(panel, headings, "" if at else caption) for at, panel in enumerate(panels)
+        ]
         parts += [r"\endgroup", r"\centering", *_note(table, ems), r"\par\endgroup\bigskip"]
     return "\n".join(parts) + "\n"
 
@@ -39,19 +44,21 @@ def label_of(block: Table | Figure) -> str:
     return names.label(block.label or block.name)
 
 
-def _tabular(panel: Panel) -> str:
+def _tabular(panel: Panel, headings: dict[int, str]) -> str:
     begin = rf"\begin{{tabular}}{{{_alignments(panel)}}}"
-    return "\n".join([begin, *_head(panel), *_body(panel), r"\bottomrule", r"\end{tabular}"])
+    return "\n".join(
+        [begin, *_head(panel), *_body(panel, headings), r"\bottomrule", r"\end{tabular}"]
+    )
 
 
-def _longtable(panel: Panel, caption: str) -> str:
+def _longtable(panel: Panel, headings: dict[int, str], caption: str) -> str:
     continued = rf"\multicolumn{{{len(panel)}}}{{l}}{{\rlap{{\tablename~\thetable, continued}}}}"
     # Every longtable takes a number, which a further panel has to give back.
     parts = [] if caption else [r"\addtocounter{table}{-1}"]
     parts.append(ROOM_TO_START)
     parts += [rf"\begin{{longtable}}{{{_alignments(panel)}}}", (caption or continued) + END_OF_ROW]
     parts += [*_head(panel), r"\endfirsthead", continued + END_OF_ROW, *_head(panel), r"\endhead"]
-    parts += [r"\bottomrule", r"\endfoot", *_body(panel), r"\end{longtable}"]
+    parts += [r"\bottomrule", r"\endfoot", *_body(panel, headings), r"\end{longtable}"]
     return "\n".join(parts)
 
 
@@ -82,10 +89,17 @@ def _stacked(lines: list[str], side: str) -> str:
     return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stack}\end{{tabular}}"
 
 
-def _body(panel: Panel) -> list[str]:
+def _body(panel: Panel, headings: dict[int, str]) -> list[str]:
     columns = [[_cell(cell, column) for cell in column.strip.cells] for column in panel]
     end = END_OF_ROW + r"\addlinespace[2pt]" * any(column.wraps for column in panel)
-    return [" & ".join(row) + end for row in zip(*columns, strict=True)]
+    rows = []
+    for at, row in enumerate(zip(*columns, strict=True)):
+        if at in headings:
+            text = _stacked(wrap(headings[at], 0.9 * panel_width(panel) - GAP), "l")
+            heading = rf"\multicolumn{{{len(panel)}}}{{l}}{{\itshape {text}}}{END_OF_ROW}*"
+            rows += [r"\addlinespace", heading] if at else [heading]
+        rows.append(" & ".join(row) + end)
+    return rows
 
 
 def _cell(cell: Cell, column: Fitted) -> str:

@@ -1,20 +1,20 @@
-"""Fits columns to a page: wraps headers, then text, then continues in a further panel."""
+"""Fits columns to a page: by wrapping, by moving labels into headings, or in several panels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from study.render.grid import Strip, spans_of
+from study.render.grid import Strip, headings_of, spans_of
 from study.render.tex_text import width, wrap
 
 # In ems. Tables this wide fit a 6.5-inch line in \small and in \scriptsize.
 PAGE, CROWDED_PAGE = 50.0, 58.0
 GAP = 1.0
-# The room for a header, a text cell and the table, from the best layout to the last resort.
-LAYOUTS = [
-    *((7, text, PAGE) for text in (PAGE, 36)),
-    *((4, text, PAGE) for text in (28, 22, 16, 12)),
-    *((4, text, CROWDED_PAGE) for text in (16, 12, 9)),
-]
+# For each width of table, the room for a header and a text cell, from the loosest to the tightest.
+ROOMS = {
+    PAGE: [(7, PAGE), (7, 36), (4, 28), (4, 22), (4, 16)],
+    CROWDED_PAGE: [(4, 16), (4, 12), (4, 9)],
+}
 LONGEST_HEADER_WORD = 9
 MOST_FOR_STUB = 0.75
 
@@ -30,14 +30,44 @@ class Fitted:
 Panel = list[Fitted]
 
 
-def panels_of(strips: list[Strip]) -> list[Panel]:
+@dataclass(frozen=True)
+class Layout:
+    panels: list[Panel]
+    headings: dict[int, str]  # By the row that each stands above.
+
+    @property
+    def width(self) -> float:
+        return max(map(panel_width, self.panels))
+
+    @property
+    def lines(self) -> int:
+        return sum(_lines(panel) + 2 * len(self.headings) for panel in self.panels)
+
+
+def lay_out(strips: list[Strip]) -> Layout:
+    for page, rooms in ROOMS.items():
+        for kept, headings in _with_fewer_labels(strips):
+            for header_room, text_room in rooms:
+                fitted = [_fit(strip, header_room, text_room) for strip in kept]
+                layout = Layout([_under_spanners(fitted, header_room)], headings)
+                if layout.width <= page:
+                    return layout
+    return Layout(_split(layout.panels[0]), layout.headings)
+
+
+def _with_fewer_labels(strips: list[Strip]) -> Iterator[tuple[list[Strip], dict[int, str]]]:
+    """Every column, then one fewer each time that a label on the left can become a heading."""
+    yield strips, {}
+    for count, strip in enumerate(strips[:-1], 1):
+        if not strip.groups_rows:
+            return
+        headings = headings_of(strips[:count])
+        if 2 * len(headings) <= len(strip.cells):
+            yield strips[count:], headings
+
+
+def _split(fitted: Panel) -> list[Panel]:
     """The columns in as few panels as will fit. Each repeats the labels on the left."""
-    for header_room, text_room, page in LAYOUTS:
-        fitted = _under_spanners(
-            [_fit(strip, header_room, text_room) for strip in strips], header_room
-        )
-        if panel_width(fitted) <= page:
-            return [fitted]
     stub = fitted[:1]
     for column in fitted[1:]:
         if column.strip.numeric or panel_width([*stub, column]) > MOST_FOR_STUB * PAGE:
@@ -58,7 +88,7 @@ def panel_width(panel: Panel) -> float:
     return sum(column.width + GAP for column in panel)
 
 
-def panel_lines(panel: Panel) -> int:
+def _lines(panel: Panel) -> int:
     heights = [
         [len(wrap(cell.text, each.width)) if each.wraps else 1 for cell in each.strip.cells]
         for each in panel

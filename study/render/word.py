@@ -5,7 +5,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from study.render.grid import strips_of
 from study.render.model import Table
-from study.render.page_fit import GAP, panel_width, panels_of
+from study.render.page_fit import GAP, lay_out
 from study.render.templating import render
 
 LINE_POINTS = 468
@@ -20,11 +20,11 @@ PARTS = {
 
 
 def to_word(table: Table) -> bytes:
-    panels = panels_of(strips_of(table))
-    em = min(12, LINE_POINTS / max(map(panel_width, panels)))
+    layout = lay_out(strips_of(table))
+    em = min(12, LINE_POINTS / layout.width)
     values = {
         "table": table,
-        "panels": panels,
+        "layout": layout,
         "points": min(10, int(em)),  # Smaller than the room allows, in case Times is replaced.
         "twips": lambda column: round((column.width + GAP) * em * TWIPS_PER_POINT),
         "blank": lambda padding: padding.translate(BLANKS),

@@ -72,7 +72,7 @@ def test_the_report_compiles_and_r_refits_its_models(path, responses, compiled, 
 
 
 def test_an_evaluation_of_a_run_compiles_and_agrees_with_its_results(responses, compiled, tmp_path):
-    design = stand_in(DESIGNS[0], responses[responses.prompt.str.contains("#1")], tmp_path)
+    design = stand_in(DESIGNS[0], responses[responses.prompt.str.contains("#1[0-3]")], tmp_path)
     design["sampling"] = {
         "curve": {"scheme": "nested", "test_size": 30, "train_sizes": [20, 40]},
         "cross & validated": {"scheme": "kfold", "folds": 3},

@@ -109,3 +109,14 @@ def test_csv_disarms_formulas_and_nothing_else(tmp_path):
     assert list(read["'=head"]) == [f"'{text}" for text in texts[:5]] + texts[5:]
     assert list(restore_text(read["'=head"])) == texts
     np.testing.assert_allclose(read.value, frame.value, rtol=1e-15)
+
+
+def test_labels_of_a_crowded_table_become_headings_before_it_is_split():
+    frame = pd.DataFrame(np.full((4, 11), -0.5), columns=list("abcdefghijk"))
+    frame["prompt"] = np.repeat(["Photosynthesis & light", "Tides"], 2)
+    columns = [Column("prompt", "Prompt", repeats=False)]
+    latex = to_latex(
+        Table("t", "T", frame, columns + [Column(c, c, "number") for c in "abcdefghijk"])
+    )
+    assert r"\multicolumn{11}{l}{\itshape Prompt: Photosynthesis \& light}" in latex
+    assert latex.count(r"\toprule") == 1
