@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from study.analyses.grouping import heading, in_words
 from study.analyses.mixed_model import Means, Trends
-from study.analyses.model_tables import estimate_columns, method_name
+from study.analyses.model_tables import estimate_columns, method_name, outcome
 from study.render.model import Column, Table
 from study.render.numbers import spell
 from study.stats.formula import variables_in
@@ -42,12 +43,12 @@ def unit_of(request: Trends, model: LinearMixedModel) -> Per:
 
 
 def subject_of(request: Means, model: LinearMixedModel) -> str:
-    """Such as "change in qwk per doubling of train_size"."""
+    """Such as "change in QWK per doubling of training size"."""
     if not isinstance(request, Trends):
-        return f"marginal mean of {model.formula.response}"
+        return f"marginal mean of {outcome(model)}"
     per = unit_of(request, model)
     unit = "doubling" if per == "doubling" else "unit" if per == 1 else f"{per:g} units"
-    return f"change in {model.formula.response} per {unit} of {request.on}"
+    return f"change in {outcome(model)} per {unit} of {in_words(request.on)}"
 
 
 def marginal_tables(
@@ -61,12 +62,12 @@ def marginal_tables(
         options["trend"] = request.on
     else:
         estimates = model.emmeans(request.of, **options)
-    factors = " and ".join(request.of + request.by)
+    factors = " and ".join(map(in_words, request.of + request.by))
     subject = subject_of(request, model) + f", by {factors}" * bool(factors)
 
     def table(suffix: str, caption: str, frame: pd.DataFrame, *remarks: str) -> Table:
         labels = list(frame.columns[: frame.columns.get_loc("estimate")])
-        columns = [Column(key, "Contrast" if key == "contrast" else key) for key in labels]
+        columns = [Column(key, heading(key)) for key in labels]
         columns += estimate_columns(frame, level, tested=bool(suffix) or "trend" in options)
         said = [*_conventions(model, request, frame), f"With {method_name(model, df)} df."]
         return Table(name + suffix, f"{caption} {subject}.", frame, columns, [*said, *remarks])
@@ -87,7 +88,10 @@ def _conventions(model: LinearMixedModel, request: Means, frame: pd.DataFrame) -
     if set(columns_in(*model.frame.factors)) - {*request.of, *request.by, *request.at}:
         yield "The levels of other factors have equal weights."
     if held := frame.attrs["covariates_at"]:
-        places = (f"{column} at {spell(mean, 'significant', 4)}" for column, mean in held.items())
+        places = (
+            f"{in_words(column)} at {spell(mean, 'significant', 4)}"
+            for column, mean in held.items()
+        )
         yield f"Covariates are held at their means: {', '.join(places)}."
     if not frame.estimable.all():
         yield "A value is not estimable if it needs a combination of levels that the data lack."

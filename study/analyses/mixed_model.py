@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator
 
 from study.analyses.base import Analysis, Evidence
-from study.spec import Label, Spec
-from study.stats.formula import parse_formula
+from study.spec import Label, OneOrMore, Spec
+from study.stats.formula import Formula, parse_formula
 
 if TYPE_CHECKING:
     from study.render.model import Section
@@ -17,15 +17,8 @@ Method = Literal["satterthwaite", "kenward_roger", "containment"]
 Plot = Literal["residuals", "qq", "caterpillar"]
 
 
-def _one_or_more(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
 def _factor_alone(value: Any) -> Any:
-    return [{"of": each} if isinstance(each, str) else each for each in _one_or_more(value)]
-
-
-OneOrMore = BeforeValidator(_one_or_more)
+    return {"of": value} if isinstance(value, str) else value
 
 
 class Means(Spec):
@@ -54,7 +47,7 @@ class MixedModel(Analysis):
     reml: bool = True
     type: Literal[2, 3] = 3
     level: float = Field(0.95, gt=0, lt=1)
-    means: Annotated[list[Means], BeforeValidator(_factor_alone)] = []
+    means: Annotated[list[Annotated[Means, BeforeValidator(_factor_alone)]], OneOrMore] = []
     # Left out: the gain per doubling for each logarithm, overall and by each factor that it meets.
     trends: Annotated[list[Trends], OneOrMore] | None = None
     compare: Annotated[list[str], OneOrMore] = []
@@ -66,9 +59,18 @@ class MixedModel(Analysis):
     @field_validator("formula", "compare")
     @classmethod
     def _parses(cls, value: str | list[str]) -> str | list[str]:
-        for formula in _one_or_more(value):
+        for formula in [value] if isinstance(value, str) else value:
             parse_formula(formula)
         return value
+
+    def _formulas(self) -> list[Formula]:
+        return [parse_formula(text) for text in (self.formula, *self.compare)]
+
+    def columns(self) -> list[str]:
+        return [*self.where, *(name for each in self._formulas() for name in each.columns)]
+
+    def label_columns(self) -> list[str]:
+        return [name for each in self._formulas() for name in each.label_columns]
 
     def run(self, name: str, evidence: Evidence) -> Section:
         from study.analyses.model_section import section

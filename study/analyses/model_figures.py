@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from study.analyses.model_tables import outcome
 from study.render.model import Figure
 from study.stats.model import LinearMixedModel
 
@@ -23,7 +24,7 @@ def diagnostic_figures(
     if panels:
         yield Figure(
             f"{name}_residuals",
-            f"Residuals of the model for {model.formula.response}, in units of the error's SD.",
+            f"Residuals of the model for {outcome(model)}, in units of the error's SD.",
             partial(_residual_panels, panels, model.residuals()),
             (3.25 * len(panels), 3),
         )

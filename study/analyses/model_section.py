@@ -6,9 +6,11 @@ import pandas as pd
 
 from study.analyses import model_tables as tables
 from study.analyses.base import Evidence
+from study.analyses.grouping import CONDITIONS, in_words
 from study.analyses.marginal_tables import default_trends, marginal_tables, subject_of
 from study.analyses.mixed_model import Means, MixedModel, Trends
 from study.analyses.model_figures import diagnostic_figures
+from study.analyses.model_tables import outcome
 from study.analyses.p_values import p_phrase
 from study.analyses.refit_scripts import refit_scripts
 from study.errors import listed
@@ -17,9 +19,6 @@ from study.render.names import unused
 from study.render.numbers import spell
 from study.stats import notes
 from study.stats.model import LinearMixedModel, lmer
-
-# Results that differ in these come from different systems or designs, not from chance.
-CONDITIONS = ("scorer", "sampling")
 
 
 def section(spec: MixedModel, name: str, evidence: Evidence) -> Section:
@@ -37,7 +36,7 @@ def section(spec: MixedModel, name: str, evidence: Evidence) -> Section:
     for row in model.anova(spec.df[0], spec.type).dropna().itertuples():
         numbers |= {f"{name}_F_{row.term}": row.statistic, f"{name}_p_{row.term}": row.p_value}
     return Section(
-        spec.title or f"Model of {model.formula.response}",
+        spec.title or f"Model of {outcome(model)}",
         blocks,
         [*findings, *_test_findings(model, spec)] if model.converged else [],
         [*notes.doubts(model), *_pooled_conditions(model, evidence.results)],
@@ -85,7 +84,7 @@ def _pooled_conditions(model: LinearMixedModel, results: pd.DataFrame) -> Iterat
             levels = results[column].dropna().unique()
             if len(levels) > 1:
                 yield (
-                    f"The model of {model.formula.response} pools the results of each {column} "
+                    f"The model of {outcome(model)} pools the results of each {column} "
                     f"({listed(levels)}). Add {column} to the formula, or choose one with 'where'."
                 )
 
@@ -106,7 +105,7 @@ def _marginal_findings(
     elif len(known) > 1:
         least, most = (
             f"{spell(row['estimate'], digits=digits)} "
-            f"({', '.join(f'{key} {row[key]}' for key in labels)})"
+            f"({', '.join(f'{in_words(key)} {row[key]}' for key in labels)})"
             for row in (known.loc[known.estimate.idxmin()], known.loc[known.estimate.idxmax()])
         )
         yield f"The {subject} runs from {least} to {most}."
@@ -127,7 +126,7 @@ def _test_findings(model: LinearMixedModel, spec: MixedModel) -> Iterator[str]:
             f"{spell(row.statistic, digits=2)}, {p_phrase(row.p_value)}"
             for row in clear.itertuples()
         )
-        yield f"Related to {model.formula.response} ({basis}): {effects}."
+        yield f"Related to {outcome(model)} ({basis}): {effects}."
     if len(unclear):
         effects = "; ".join(f"{row.term}, {p_phrase(row.p_value)}" for row in unclear.itertuples())
-        yield f"Not clearly related to {model.formula.response} ({basis}): {effects}."
+        yield f"Not clearly related to {outcome(model)} ({basis}): {effects}."

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pandas as pd
 
+from study.analyses.grouping import heading, in_words
 from study.errors import StudyError
 from study.render.model import Column, Table
 from study.render.numbers import counted, spell
@@ -13,6 +14,10 @@ from study.stats.fixed_design import term_columns
 from study.stats.formula import label, variables_in
 from study.stats.hypotheses import moderators
 from study.stats.model import LinearMixedModel
+
+
+def outcome(model: LinearMixedModel) -> str:
+    return in_words(str(model.formula.response))
 
 
 def method_name(model: LinearMixedModel, df: str) -> str:
@@ -89,7 +94,7 @@ def tests_table(name: str, model: LinearMixedModel, methods: Sequence[str], type
         remarks.append(f"The last two columns test at {covariate_means(model)}, with {df} df.")
     else:
         columns.append(Column("partial_eta_squared", "Partial η²", "number"))
-    caption = f"Type {type} tests of the fixed effects on {model.formula.response}."
+    caption = f"Type {type} tests of the fixed effects on {outcome(model)}."
     return Table(f"{name}_tests", caption, frame, columns, [*remarks, *model.notes])
 
 
@@ -122,7 +127,7 @@ def coefficients_table(name: str, model: LinearMixedModel, df: str, level: float
     shown = [Column("effect", "Effect", repeats=False), Column("level", "Level")]
     return Table(
         f"{name}_coefficients",
-        f"Estimated coefficients of the model for {model.formula.response}.",
+        f"Estimated coefficients of the model for {outcome(model)}.",
         frame,
         [*shown[: 1 + any(frame.level)], *estimate_columns(frame, level)],
         [f"Tests and intervals use {method_name(model, df)} df.", *model.notes],
@@ -153,7 +158,7 @@ def variances_table(name: str, model: LinearMixedModel) -> Table:
             f"{shares['conditional']}. {criterion} = {spell(model.point.criterion, digits=1)}."
         ]
     remarks += [*notes.doubts(model), *notes.boundaries(model)]
-    caption = f"Estimated variances of the model for {model.formula.response}."
+    caption = f"Estimated variances of the model for {outcome(model)}."
     return Table(f"{name}_variances", caption, frame, columns, remarks)
 
 
@@ -207,7 +212,7 @@ def predictions_table(
     frame = model.predict(rows, level=level)
     digits = digits_for(frame.std_error)
     columns = [
-        *(Column(key, key) for key in rows),
+        *(Column(key, heading(key)) for key in rows),
         *estimate_columns(frame.drop(columns="df"), level, tested=False),
         Column("pred_low", f"{100 * level:g}% PI", "number", digits, upper="pred_high"),
     ]
@@ -215,5 +220,5 @@ def predictions_table(
         "The CI is for the group's mean, and the prediction interval (PI) for one observed value. "
         "A group that is not named, or not in the data, is a new one."
     )
-    caption = f"Predicted {model.formula.response}."
+    caption = f"Predicted {outcome(model)}."
     return Table(f"{name}_predictions", caption, rows.join(frame), columns, [note])

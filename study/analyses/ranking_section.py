@@ -6,6 +6,7 @@ from itertools import combinations
 import pandas as pd
 
 from study.analyses.base import Evidence, require
+from study.analyses.grouping import CONDITIONS, heading, in_words
 from study.analyses.p_values import p_phrase
 from study.analyses.ranking import Ranking
 from study.errors import StudyError, listed
@@ -14,19 +15,20 @@ from study.render.numbers import counted, spell
 from study.stats.ranks import FEWEST_RANKED, friedman, rank_correlation
 
 # Scorers are compared like with like: on the combinations of these that all of them have.
-CONDITIONS = ("dataset", "prompt", "sampling", "train_size")
+MATCHED = ("dataset", "prompt", "train_size", *CONDITIONS)
 ERRORS = ("mse", "rmse", "mae")
 MOST_GROUPS = 60
 
 
 def section(spec: Ranking, name: str, evidence: Evidence) -> Section:
+    rank, between = map(in_words, (spec.rank, spec.between))
     means, remarks = _means(spec, evidence.results)
     pairs, overall = _pairs(spec, means, evidence.seed), friedman(means.T, seed=evidence.seed)
     blocks = [_ranks_table(spec, name, means, remarks), _pairs_table(spec, name, pairs)]
     numbers = {f"{name}_tau_min": pairs.tau.min(), f"{name}_tau_max": pairs.tau.max()}
     numbers[f"{name}_kendall_w"] = overall.kendall_w[0]
     return Section(
-        spec.title or f"Ranking of each {spec.rank}, by {spec.between}",
+        spec.title or f"Ranking of each {rank}, by {between}",
         [*blocks, _friedman_table(spec, name, overall, means)],
         list(_findings(spec, pairs, overall.iloc[0])),
         numbers={key: value for key, value in numbers.items() if pd.notna(value)},
@@ -35,12 +37,13 @@ def section(spec: Ranking, name: str, evidence: Evidence) -> Section:
 
 def _means(spec: Ranking, results: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """A row for each ranked item and a column for each group, and notes on how they were made."""
+    of, rank, between = map(in_words, (spec.of, spec.rank, spec.between))
     keys = [spec.between, spec.rank]
     require(results, spec.of, *keys)
     if not pd.api.types.is_numeric_dtype(results[spec.of]) or len({spec.of, *keys}) < 3:
         raise StudyError("'of' must name a column of numbers, and 'rank' and 'between' two others.")
     rows = results.dropna(subset=[spec.of, *keys])
-    conditions = [c for c in CONDITIONS if c in rows and c not in keys and rows[c].nunique() > 1]
+    conditions = [c for c in MATCHED if c in rows and c not in keys and rows[c].nunique() > 1]
     if "train_size" in conditions and _one_size_each(rows, [*keys, *conditions]):
         conditions.remove("train_size")
     cells = (
@@ -51,17 +54,19 @@ def _means(spec: Ranking, results: pd.DataFrame) -> tuple[pd.DataFrame, list[str
     means = cells[shared].groupby(keys)["mean"].mean().unstack(spec.between)
     if not 2 <= means.shape[1] <= MOST_GROUPS or len(means) < 2:
         raise StudyError(
-            f"The results have {counted(len(means), 'level')} of {spec.rank} and "
-            f"{means.shape[1]:,} of {spec.between} with comparable values of {spec.of}.",
+            f"The results have {counted(len(means), 'level')} of {rank} and "
+            f"{means.shape[1]:,} of {between} with comparable values of {of}.",
             f"It takes two or more of each, and at most {MOST_GROUPS} of the second.",
         )
-    remarks = [f"Means weight each {' and '.join(conditions)} equally."] * bool(conditions)
+    remarks = [f"Means weight each {' and '.join(map(in_words, conditions))} equally."] * bool(
+        conditions
+    )
     if absent := len(results) - len(rows):
         remarks.append(f"Left out for a missing value: {counted(absent, 'row')}.")
     if unmatched := cells["size"][~shared].sum():
         remarks.append(
-            f"Left out because another {spec.rank} has no result for the same "
-            f"{' and '.join(conditions)}: {counted(unmatched, 'row')}."
+            f"Left out because another {rank} has no result for the same "
+            f"{' and '.join(map(in_words, conditions))}: {counted(unmatched, 'row')}."
         )
     # Rounding keeps the order of a sum from breaking a tie.
     return means.round(12), remarks
@@ -74,14 +79,15 @@ def _one_size_each(rows: pd.DataFrame, keys: list[str]) -> bool:
 
 
 def _ranks_table(spec: Ranking, name: str, means: pd.DataFrame, remarks: list[str]) -> Table:
+    of, rank, between = map(in_words, (spec.of, spec.rank, spec.between))
     best = spec.best or ("lowest" if spec.of in ERRORS else "highest")
     ranks = means.rank(ascending=best == "lowest")
-    frame, columns = pd.DataFrame({spec.rank: means.index}), [Column(spec.rank, spec.rank)]
+    frame, columns = pd.DataFrame({spec.rank: means.index}), [Column(spec.rank, heading(spec.rank))]
     for group in means:
         frame[f"mean_{group}"], frame[f"rank_{group}"] = means[group].array, ranks[group].array
         columns.append(Column(f"mean_{group}", "Mean", "number", spanner=str(group)))
         columns.append(Column(f"rank_{group}", "Rank", "df", spanner=str(group)))
-    caption = f"Mean {spec.of} and rank of each {spec.rank}, by {spec.between}."
+    caption = f"Mean {of} and rank of each {rank}, by {between}."
     return Table(f"{name}_ranks", caption, frame, columns, [f"Rank 1 is the {best}.", *remarks])
 
 
@@ -100,7 +106,8 @@ def _pairs(spec: Ranking, means: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def _pairs_table(spec: Ranking, name: str, pairs: pd.DataFrame) -> Table:
-    columns = [Column("first", spec.between, repeats=False), Column("second", "With")]
+    of, rank, between = map(in_words, (spec.of, spec.rank, spec.between))
+    columns = [Column("first", heading(spec.between), repeats=False), Column("second", "With")]
     columns.append(Column("n", "n", "count"))
     for key, spanner, symbol in (("tau", "Kendall", "τ-b"), ("rho", "Spearman", "ρ")):
         interval = f"{100 * spec.level:g}% CI"
@@ -111,7 +118,7 @@ def _pairs_table(spec: Ranking, name: str, pairs: pd.DataFrame) -> Table:
         ]
     defined = pairs.dropna(subset="tau")
     remarks = [
-        f"n counts the levels of {spec.rank} that both have; the intervals resample them "
+        f"n counts the levels of {rank} that both have; the intervals resample them "
         f"{spec.draws:,} times.",
         "The p values are exact."
         if defined.rho_exact.all()
@@ -121,13 +128,12 @@ def _pairs_table(spec: Ranking, name: str, pairs: pd.DataFrame) -> Table:
         remarks.append(f"There is no correlation below n = {FEWEST_RANKED}, or if all are tied.")
     if defined.tau_conf_low.isna().any():
         remarks.append("Resampling gives no interval for rankings that agree, or oppose, fully.")
-    caption = (
-        f"Agreement between the rankings by {spec.of}, for each pair of {spec.between} levels."
-    )
+    caption = f"Agreement between the rankings by {of}, for each pair of {between} levels."
     return Table(f"{name}_correlations", caption, pairs, columns, remarks)
 
 
 def _friedman_table(spec: Ranking, name: str, overall: pd.DataFrame, means: pd.DataFrame) -> Table:
+    rank, between = map(in_words, (spec.rank, spec.between))
     columns = [
         Column("n_blocks", "Rankings", "count"),
         Column("n_ranked", "n", "count"),
@@ -139,12 +145,13 @@ def _friedman_table(spec: Ranking, name: str, overall: pd.DataFrame, means: pd.D
     ]
     remarks = ["W is 0 when the rankings cancel out and 1 when they are all the same."]
     if len(partial := means.index[means.isna().any(axis=1)]):
-        remarks.append(f"Left out, because some {spec.between} lacks them: {listed(partial)}.")
-    caption = f"Friedman's test of a common ranking of {spec.rank} across {spec.between}."
+        remarks.append(f"Left out, because some {between} lacks them: {listed(partial)}.")
+    caption = f"Friedman's test of a common ranking of {rank} across {between}."
     return Table(f"{name}_friedman", caption, overall, columns, remarks)
 
 
 def _findings(spec: Ranking, pairs: pd.DataFrame, overall: pd.Series) -> Iterator[str]:
+    of, rank = map(in_words, (spec.of, spec.rank))
     known = pairs.dropna(subset="tau").sort_values("tau")
     ends = [
         f"{spell(row.tau, digits=2)} ({row.first} and {row.second}, n = {row.n}, "
@@ -153,7 +160,7 @@ def _findings(spec: Ranking, pairs: pd.DataFrame, overall: pd.Series) -> Iterato
     ]
     if ends:
         value = f"is {ends[0]}" if len(ends) == 1 else f"runs from {ends[0]} to {ends[-1]}"
-        yield f"Kendall's τ between the {spec.rank} rankings by {spec.of} {value}."
+        yield f"Kendall's τ between the {rank} rankings by {of} {value}."
     if pd.notna(overall.kendall_w) and overall.n_blocks > 2:
         yield (
             f"Over all {overall.n_blocks:.0f} rankings, Kendall's W is "

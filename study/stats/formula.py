@@ -69,6 +69,12 @@ class Formula:
     def columns(self) -> list[str]:
         return columns_in(self.response, *self.predictors, *self.groups)
 
+    @property
+    def label_columns(self) -> list[str]:
+        """The columns that only group rows, so that 11.1 and 11.10 can be different values."""
+        counted = columns_in(self.response, *self.predictors)
+        return [name for name in columns_in(*self.groups) if name not in counted]
+
 
 def variables_in(terms: Iterable[Term]) -> list[Node]:
     return list(dict.fromkeys(variable for term in terms for variable in term))

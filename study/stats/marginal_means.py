@@ -78,7 +78,8 @@ def grid(
         node: columns_in(node)[0] for node in variables if is_plain_factor(node, design.values)
     }
     given = {
-        _column(name, variables): np.ravel(np.array(v, object)) for name, v in (at or {}).items()
+        _column(name, variables): pd.unique(np.ravel(np.array(v, object)))
+        for name, v in (at or {}).items()
     }
     named = [_column(name, variables) for name in _listed(factor)]
     outer = [_column(name, variables) for name in _listed(by)] + list(given)
