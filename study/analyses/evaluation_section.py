@@ -44,6 +44,7 @@ def section(spec: Evaluation, name: str, evidence: Evidence) -> Section:
     settings = Settings(
         spec.thresholds,
         spec.reference_groups,
+        ties=evidence.ties,
         level=spec.level,
         replicates=spec.replicates,
         seed=evidence.seed,

@@ -61,10 +61,13 @@ def to_images(figure: Figure, notice: str = "") -> dict[str, bytes]:
             footer = 0.16 / figure.size[1]
             canvas.set_layout_engine("constrained", rect=(0, footer, 1, 1 - footer))
             canvas.text(0.995, 0.005, notice, ha="right", va="bottom", size=7, color="#555555")
+        # The layout does not shrink a legend that is too wide, so the image has to grow.
+        cut = any(each.get_window_extent().width > canvas.bbox.width for each in canvas.legends)
+        edges = "tight" if cut else None
         png, pdf = BytesIO(), BytesIO()
-        canvas.savefig(png, format="png")
+        canvas.savefig(png, format="png", bbox_inches=edges)
         canvas.set_layout_engine("none")  # The layout is half the cost, and is already done.
-        canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        canvas.savefig(pdf, format="pdf", bbox_inches=edges, metadata={"CreationDate": None})
     return {"pdf": pdf.getvalue(), "png": png.getvalue()}
 
 

@@ -2,11 +2,14 @@
 
 import os
 from dataclasses import replace
+from io import BytesIO
 
 import pytest
+from matplotlib.image import imread
 
 from study.errors import StudyError
-from study.render.model import Report, Section
+from study.render.figures import to_images
+from study.render.model import Figure, Report, Section
 from study.render.report import write_report
 
 
@@ -57,3 +60,12 @@ def test_an_unwritable_folder_is_the_users_to_put_right(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(StudyError, match="Cannot write the report"):
         write_report(Report("T", []), tmp_path / "file" / "out")
+
+
+def test_a_wide_legend_is_not_cut_off():
+    def draw(figure):
+        figure.subplots().plot([0, 1], label="a long label " * 6)
+        figure.legend(loc="outside upper center")
+
+    png = to_images(Figure("f", "F", draw, size=(3, 2)))["png"]
+    assert imread(BytesIO(png)).shape[1] > 4 * 200

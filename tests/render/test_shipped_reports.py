@@ -10,7 +10,13 @@ from ruamel.yaml import YAML
 
 import study
 
-DESIGNS = sorted((Path(__file__).parents[2] / "designs").glob("*.yaml"))
+# Designs that share an analysis plan share a kind of report.
+DESIGNS = list(
+    {
+        str(YAML(typ="safe").load(path).get("analysis", path)): path
+        for path in sorted((Path(__file__).parents[2] / "designs").glob("*.yaml"))
+    }.values()
+)
 DATASETS = ["A&B 5%", "x_1", "<b>", "=1+1 Élève"]
 QUICK = {"model": "ngram_svr", "features": ["word_ngrams"], "tuning": "none"}
 
@@ -26,7 +32,9 @@ def responses():
             ratings = np.clip(np.rint(ability + rng.normal(0, noise, 2)), 0, 3)
             dataset = DATASETS[at % 4]
             rows.append((number, f"{dataset} #{at}", dataset, text, *ratings, DATASETS[number % 4]))
-    return pd.DataFrame(rows, columns=["id", "prompt", "dataset", "text", "h1", "h2", "l1_é"])
+    frame = pd.DataFrame(rows, columns=["id", "prompt", "dataset", "text", "h1", "h2", "l1_é"])
+    categories = np.repeat(["A&B 5%", "x_1"], len(frame) // 2)
+    return frame.assign(category=categories, ell=rng.choice(["Yes", "No"], len(frame)))
 
 
 def stand_in(path, responses, folder):
@@ -35,11 +43,11 @@ def stand_in(path, responses, folder):
     wanted = {each["column"] for each in design.get("factors", {}).values() if "column" in each}
     extra = dict.fromkeys(wanted - {*responses}, responses.dataset)
     responses.assign(**extra).to_csv(folder / "responses.csv", index=False)
-    columns = {name: name for name in ("id", "prompt", "dataset", "text")}
+    columns = {name: name for name in ("id", "prompt", "dataset", "category", "text")}
     corpus = {
         "path": str(folder / "responses.csv"),
         "columns": columns | {"score": "h1", "second_score": "h2"},
-        "attributes": ["l1_é"],
+        "attributes": ["l1_é", "ell"],
         "scale": {"min": 0, "max": 3},
     }
     for scheme in design["sampling"].values():
@@ -49,7 +57,10 @@ def stand_in(path, responses, folder):
         scheme.pop("folds", None)
     if isinstance(design.get("analysis"), str):
         design["analysis"] = YAML(typ="safe").load(path.parent / design["analysis"])
-    scorers = dict.fromkeys(design["scorers"], QUICK)
+    scorers = {
+        name: QUICK | {"settings": {"C": 2.0**at}}
+        for at, name in enumerate(list(design["scorers"])[:3])
+    }
     return design | {"title": " ".join(DATASETS), "corpora": {"c_1": corpus}, "scorers": scorers}
 
 
