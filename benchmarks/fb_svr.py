@@ -4,6 +4,7 @@ One fit of `fb_rf` is also set beside scikit-learn's forest. Times are CPU secon
 Ours include reading and scaling the features; scikit-learn is handed the scaled matrix.
 """
 
+import warnings
 from pathlib import Path
 from time import process_time
 
@@ -55,6 +56,7 @@ def show(name, ours, our_time, theirs, their_time):
 def main(asap_folder: Path) -> None:
     pool, judge, train, held = first_fold(asap_folder)
     tried = []
+    warnings.filterwarnings("ignore", "Solver terminated early")  # max_iter asks for it.
 
     def quality(scorer, **chosen):
         fitted = scorer.fit(train, scorer.settings_type(**chosen), 1, None)

@@ -11,6 +11,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from study.errors import StudyError
+from study.progress import progress_bar
 
 SECONDS_TO_WAIT_FOR_A_WRITER = 600
 TEXTS_PER_PIECE = 200
@@ -55,7 +56,7 @@ class TextCache:
             if not missing:
                 return
             pieces = produce(missing)  # It may fill other caches first, with their own bars.
-            with _progress(f"Computing {self.kind}", len(missing)) as advance:
+            with progress_bar(f"Computing {self.kind}", len(missing)) as advance:
                 for piece in pieces:
                     entries = [(*_key(text), value) for text, value in piece.items()]
                     with database:
@@ -106,14 +107,3 @@ def on_cores(
 
 def _key(text: str) -> tuple[bytes]:
     return (digest(text.strip().encode(errors="replace")),)
-
-
-@contextmanager
-def _progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task(description, total=total)
-        yield lambda count: progress.advance(task, count)

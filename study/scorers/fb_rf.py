@@ -41,6 +41,7 @@ class FeatureForest(FeatureScorer[ForestSettings, FittedForest]):
         "max_features": QUARTERS,
         "max_samples": QUARTERS,
     }
+    default_rescale = True
     releases_gil = True
     _binned: "tuple[FittedFeatures, Bins, Binned] | None" = None  # Shared by a search's trials.
 

@@ -1,7 +1,7 @@
 """Support vector regression with an RBF kernel on Ridley's 86 features."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -13,10 +13,11 @@ from study.metrics.scale import Floats
 from study.scorers.contract import Rows, Sample, Validation
 from study.scorers.feature_based import FeatureScorer
 
+if TYPE_CHECKING:
+    from study.scorers.dense_rbf import Kernels
+
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 MOST_ROWS = 30_000  # The distances and the kernel then take 7 GB.
-CELLS_PER_BLOCK = 2**16  # Rows are handled in blocks that fit the processor's cache.
-ROWS_PER_PREDICTION = 128
 
 
 class FeatureSvrSettings(FeatureSettings):
@@ -35,25 +36,6 @@ class FittedFeatureSvr:
     gamma: float
 
 
-class Kernels:
-    """One matrix of squared distances, and the kernel for the gamma last asked for."""
-
-    def __init__(self, features: FittedFeatures) -> None:
-        self.features = features
-        self._distances = _squared_distances(*[features.matrix - features.matrix.mean(axis=0)] * 2)
-        np.fill_diagonal(self._distances, 0)
-        self._kernel, self._gamma = np.empty_like(self._distances), np.nan
-
-    def at(self, gamma: float) -> Matrix:
-        if gamma != self._gamma:
-            rows = max(1, CELLS_PER_BLOCK // len(self._kernel))
-            for start in range(0, len(self._kernel), rows):
-                block = self._kernel[start : start + rows]
-                np.exp(np.multiply(self._distances[start : start + rows], -gamma, block), block)
-            self._gamma = gamma
-        return self._kernel
-
-
 class FeatureSvr(FeatureScorer[FeatureSvrSettings, FittedFeatureSvr]):
     settings_type = FeatureSvrSettings
     default_search = {
@@ -61,11 +43,18 @@ class FeatureSvr(FeatureScorer[FeatureSvrSettings, FittedFeatureSvr]):
         "max_iter": [500, 1000, 1500, -1],
         "gamma": [1, 0.1, 0.01, 0.001, 0.0001, "scale", "auto"],
     }
-    _kernels: Kernels | None = None  # Shared by a search's trials, so fits must not overlap.
+    default_rescale = True
+    # Shared by a search's trials, so fits must not overlap.
+    _kernels: "tuple[FittedFeatures, Kernels] | None" = None
+
+    @classmethod
+    def bytes_needed(cls, n_train: int, n_test: int, characters: float) -> float:
+        return 8 * n_train**2 + super().bytes_needed(n_train, n_test, characters)
 
     def fit(
         self, sample: Sample, settings: FeatureSvrSettings, seed: int, validation: Validation | None
     ) -> FittedFeatureSvr:
+        from study.scorers.dense_rbf import Kernels
         from study.scorers.smo import solve
 
         if len(sample.rows) > MOST_ROWS:
@@ -74,23 +63,21 @@ class FeatureSvr(FeatureScorer[FeatureSvrSettings, FittedFeatureSvr]):
                 "Set max_per_prompt for the corpus, or use fb_rf.",
             )
         features = self.features.fit(sample)
-        if self._kernels is None or self._kernels.features is not features:
+        if self._kernels is None or self._kernels[0] is not features:
             self._kernels = None  # Free the old matrices first.
-            self._kernels = Kernels(features)
+            self._kernels = features, Kernels(features.matrix)
         gamma = _gamma(settings.gamma, features.matrix)
         limit = None if settings.max_iter == -1 else settings.max_iter
-        kernel = self._kernels.at(gamma)
+        kernel = self._kernels[1].at(gamma)
         [beta], [bias] = solve(kernel, sample.scores, [settings.C], settings.epsilon, limit)
         support = features.matrix[beta != 0].astype(float)
         return FittedFeatureSvr(features, support, beta[beta != 0], bias, gamma)
 
     def predict(self, fitted: FittedFeatureSvr, rows: Rows) -> Floats:
+        from study.scorers.dense_rbf import kernel_products
+
         matrix = self.features.transform(fitted.features, rows).astype(float)
-        predicted = np.empty(len(rows))
-        for start in range(0, len(rows), ROWS_PER_PREDICTION):
-            block = slice(start, start + ROWS_PER_PREDICTION)
-            distances = _squared_distances(matrix[block], fitted.support)
-            predicted[block] = np.exp(-fitted.gamma * distances) @ fitted.beta
+        predicted = kernel_products(matrix, fitted.support, fitted.gamma, fitted.beta)
         return np.clip(predicted + fitted.bias, 0, 1)
 
 
@@ -100,10 +87,3 @@ def _gamma(gamma: float | str, matrix: Matrix) -> float:
         return gamma
     variance = float(matrix.var()) if gamma == "scale" else 1
     return 1 / (matrix.shape[1] * variance) if variance else 1
-
-
-def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """|a|² − 2ab + |b|² as a single matrix product."""
-    left = np.column_stack([(first**2).sum(axis=1), -2 * first, np.ones(len(first), first.dtype)])
-    right = np.column_stack([np.ones(len(second), first.dtype), second, (second**2).sum(axis=1)])
-    return left @ right.T

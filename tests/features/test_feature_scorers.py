@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
 from study.scorers.contract import Hardware, Sample
+from study.scorers.dense_rbf import Kernels
 from study.scorers.fb_rf import FeatureForest, ForestSettings
 from study.scorers.fb_svr import FeatureSvr, FeatureSvrSettings
 from study.scorers.forest import Bins, grow_tree, predict_forest
@@ -32,6 +34,13 @@ def test_the_svr_is_scikit_learns_through_a_series_of_trials(essays):
         theirs = SVR(C=cost, gamma=gamma, tol=1e-6).fit(fitted.matrix, each.scores)
         expected = theirs.predict(scorer.features.transform(fitted, UNSEEN)).clip(0, 1)
         assert predict(scorer, each, C=cost, gamma=gamma) == pytest.approx(expected, abs=4e-3)
+
+
+@pytest.mark.parametrize("gamma", [1e-4, 0.1, 1, 1e6])
+def test_the_kernel_is_scikit_learns(gamma):
+    matrix = np.random.default_rng(0).random((50, 20), np.float32)
+    expected = rbf_kernel(matrix.astype(float), gamma=gamma)
+    np.testing.assert_allclose(Kernels(matrix).at(gamma), expected, rtol=1e-5, atol=1e-20)
 
 
 def test_max_iter_counts_pairs_of_coefficients(essays):

@@ -38,7 +38,7 @@ def rounded_predictions(evidence: Evidence) -> pd.DataFrame:
     }
     machine = rows.predicted.to_numpy(float, copy=True)
     for prompt, at in rows.groupby(["dataset", "prompt"]).indices.items():
-        machine[at] = scales[prompt].round(machine[at])
+        machine[at] = scales[prompt].round(machine[at], evidence.ties)
     return rows.assign(machine=machine, replicate=rows.get("replicate", 1))
 
 
