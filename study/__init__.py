@@ -16,7 +16,7 @@ _HOMES = {
     "rank_correlation": "study.stats",
     "register_scorer": "study.scorers.registry",
     "run": "study.execution.running",
-    "scorer": "study.scorers.estimator",
+    "scorer": "study.estimator",
 }
 __all__ = list(_HOMES)
 

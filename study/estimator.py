@@ -106,12 +106,8 @@ class TextScorer(RegressorMixin, BaseEstimator):
 
 
 def _texts(given: Iterable[str]) -> list[str]:
-    texts = (
-        []
-        if isinstance(given, str)
-        else np.asarray(list(given) if not hasattr(given, "shape") else given, dtype=object)
-    )
-    if isinstance(given, str) or np.ndim(texts) > 2 or np.size(texts) != len(texts):
+    texts = np.asarray(given if hasattr(given, "shape") else list(given), dtype=object)
+    if isinstance(given, str) or texts.shape[1:] not in ((), (1,)):
         raise StudyError("Give a list or a column of texts.")
     for position, text in enumerate(np.ravel(texts)):
         if not isinstance(text, str):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from study.errors import StudyError, suggestion
 from study.spec import Label, Spec
@@ -30,6 +30,7 @@ class Evidence:
     # rating_step, mean_words, human_human_correlation, category, then factors.
     prompts: pd.DataFrame | None = None
     scorers: pd.DataFrame | None = None  # scorer, model, search, settings.
+    ties: Literal["even", "up"] = "even"
     seed: int = 1
     simulated: bool = False
 

@@ -70,7 +70,8 @@ def _with_every_size(values: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 def _growth(
     name: str, outcome: str, values: pd.DataFrame, by: list[str]
 ) -> tuple[list[str], dict[str, float]]:
-    findings, numbers = [], {}
+    findings: list[str] = []
+    numbers: dict[str, float] = {}
     if by[-1:] == ["train_size"] and set(by[:-1]) <= {"scorer"} and "prompt" in values:
         for scorer, rows in values.groupby("scorer") if by[:-1] else [("", values)]:
             means = rows.groupby("train_size").value.mean()

@@ -105,6 +105,9 @@ class _Reader:
 
         texts = [_unquoted(cell) if raw_quotes else cell for cell in table.text(columns["text"])]
         texts = [text.strip().replace("\r\n", "\n") for text in texts]
+        if not any(texts):
+            cause = f"Column '{columns['text']}' is empty in every row."
+            raise StudyError(cause, "Name the column that holds the responses.", path)
         for row in np.flatnonzero([len(text) > LONGEST_RESPONSE for text in texts]):
             cause = f"This response has over {LONGEST_RESPONSE:,} characters."
             raise table.error(row, cause, "Check that rows have not run together.")
@@ -155,7 +158,7 @@ class _Reader:
         return np.array([_as_code(cell) in self.codes for cell in distinct], bool)[positions]
 
     def _facts(self, title: str, rows: TextTable) -> PromptFacts:
-        said = {}
+        said: dict[str, str | None] = {}
         for role in ("dataset", "category", "prompt_text"):
             if role in self.columns and (
                 getattr(self.spec.columns, role) or rows.has(self.columns[role])

@@ -115,7 +115,7 @@ def _slip(phrase: str, where: float, how: float) -> str:
     if not inner:
         return phrase
     at = inner[int(where * len(inner))]
-    letter, following = phrase[at : at + 2]
+    letter, following = phrase[at], phrase[at + 1]
     typed = (following, 2 * letter + following, following + letter)[int(3 * how)]
     return phrase[:at] + typed + phrase[at + 2 :]
 

@@ -81,9 +81,8 @@ class Document:
         line = self.lines.get(next(known, ()), 1)
         name = ".".join(key for key in keys if isinstance(key, str))
         name += "" if line else " (as overridden)"
-        return StudyError(
-            f"{name}: {cause}" if name else cause, remedy, self.path, self.path and line
-        )  # type: ignore[arg-type]
+        cause = f"{name}: {cause}" if name else cause
+        return StudyError(cause, remedy, self.path, line if self.path else None)
 
     def choose(self, keys: Keys, key: str, choices: Mapping[str, Choice]) -> Choice:
         """What the block's `key` selects, such as its scheme."""
@@ -210,4 +209,5 @@ class _Parser:
         return self._error(node, f"Blocks are nested over {DEEPEST_NESTING} deep.", "Flatten them.")
 
     def _error(self, node: Node | None, cause: str, remedy: str) -> StudyError:
-        return StudyError(cause, remedy, self.document.path, node and node.start_mark.line + 1)
+        line = node.start_mark.line + 1 if node else None
+        return StudyError(cause, remedy, self.document.path, line)

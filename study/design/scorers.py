@@ -33,7 +33,7 @@ class _Block(Spec):
     settings: dict[str, Any] = {}
     search: dict[str, Annotated[list[Any], OneOrMore, Field(min_length=1)]] | None = None
     tuning: Tuning | Literal["none"] | None = Tuning()
-    rescale: bool = False
+    rescale: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ def read_scorer(document: Document, keys: Keys) -> DesignedScorer:
     if tuning and tuning.method == "grid" and prod(map(len, search.values())) > LARGEST_GRID:
         cause = f"The grid has over {LARGEST_GRID:,} points."
         raise document.error((*keys, "search"), cause, "List fewer values, or use method: tpe.")
-    return Trained(model, Recipe(kind, settings, search, tuning, block.rescale))
+    rescale = kind.default_rescale if block.rescale is None else block.rescale
+    return Trained(model, Recipe(kind, settings, search, tuning, rescale))
 
 
 def _search(

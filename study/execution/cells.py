@@ -1,6 +1,6 @@
 """A cell: one scorer trained on one sample and tested on one set."""
 
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -29,9 +29,8 @@ class Trainer:
         located = recipe.located(base)
         resources = recipe.kind.resources(located.settings)
         # Files count by their content and not by their folder, so a study can be moved.
-        return cls(
-            located, resources, digest(model, recipe.kind.version, recipe.resolved(), resources)
-        )
+        settings = replace(recipe, rescale=False).resolved()
+        return cls(located, resources, digest(model, recipe.kind.version, settings, resources))
 
 
 @dataclass(eq=False)
@@ -55,7 +54,8 @@ class Cell:
     def inherited(self) -> dict[str, Any]:
         """Each hyperparameter's most frequent value among the parents; the earliest on a tie."""
         chosen = [parent.scored.chosen for parent in self.parents if parent.scored]
-        by_key = {key: [each[key] for each in chosen] for key in (chosen[0] if chosen else ())}
+        searched = self.parents[0].recipe.search if self.parents else ()
+        by_key = {key: [each[key] for each in chosen] for key in searched}
         return {key: max(values, key=values.count) for key, values in by_key.items()}
 
     @cached_property
@@ -108,6 +108,11 @@ class Cell:
 
     @cached_property
     def training_key(self) -> str:
+        return digest(self.search_key, "rescaled") if self.recipe.rescale else self.search_key
+
+    @cached_property
+    def search_key(self) -> str:
+        """Rescaling comes after tuning, so a scorer shares its trials with its rescaled twin."""
         assert self.trainer is not None
         return digest(
             self.trainer.identity,

@@ -38,6 +38,7 @@ def evidence_of_run(
         predictions=in_order(predictions),
         prompts=in_order(prompts),
         scorers=pd.DataFrame(scorers),
+        ties=about["design"]["ties"],
         seed=about["design"]["seed"],
         simulated=about["simulated"],
     )

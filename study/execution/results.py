@@ -110,8 +110,8 @@ def _settings(cell: Cell) -> dict[str, Any]:
     recipe = cell.recipe
     fixed = {key: getattr(recipe.settings, key) for key in recipe.kind.default_search}
     named = recipe.kind.named_in_results(recipe.settings)
-    rescaled = {"rescaled": "yes"} if recipe.rescale else {}
-    return fixed | cell.inherited | cell.scored.chosen | named | rescaled
+    rescaled = {"rescaled": "yes" if recipe.rescale else "no"}
+    return fixed | cell.inherited | rescaled | cell.scored.chosen | named
 
 
 def _predictions(

@@ -20,6 +20,7 @@ from study.execution.planning import AnyPath, Plan, plan
 from study.execution.results import collect
 from study.execution.workers import check_resources, run_cells
 from study.files.atomic import replacing
+from study.render.model import Section
 from study.render.numbers import counted
 from study.render.spreadsheet import write_csv
 
@@ -80,7 +81,8 @@ def run(
     factors = planned.prompts[list(loaded.factors)]
     results, predictions = collect(planned.cells, planned.responses, factors, loaded.ties)
     failures = [_failure(cell) for cell in planned.cells if not cell.scored]
-    about, sections = _about(planned, failures), []
+    about = _about(planned, failures)
+    sections: list[Section] = []
     written = [planned.out / name for name in (folder.RESULTS, folder.PROMPTS, folder.PREDICTIONS)]
     with folder.writing(planned.out):
         folder.clear_outputs(planned.out)

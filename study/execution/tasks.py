@@ -21,7 +21,7 @@ Outcomes = dict[str, Scored | str]  # By cell key: its predictions, or why it fa
 
 @dataclass(frozen=True)
 class Training:
-    key: str
+    search_key: str
     recipe: Recipe
     sample: Sample  # Its scores are on their prompts' own scales.
     unit_scores: bool
@@ -75,13 +75,13 @@ def make_task(cells: Sequence[Cell]) -> Task:
         cells, key=lambda c: (c.sampling, c.split.replicate, -effort(c), c.training_key)
     )
     trainings = []
-    for key, sharing in groupby(ordered, lambda cell: cell.training_key):
+    for _, sharing in groupby(ordered, lambda cell: cell.training_key):
         first, *others = sharing
         sample = Sample(np.searchsorted(rows, first.split.train), first.scores, first.traits)
         tests = {cell.key: np.searchsorted(rows, cell.split.test) for cell in (first, *others)}
         trainings.append(
             Training(
-                key,
+                first.search_key,
                 first.recipe,
                 sample,
                 first.unit_scores,
@@ -104,7 +104,7 @@ def run_task(task: Task, store: Store, hardware: Hardware) -> Outcomes:
             judge = Judge(task.pool.prompt_of, task.scales, training.unit_scores)
             sample = training.sample
             sample = replace(sample, scores=judge.for_training(sample.rows, sample.scores))
-            log = store.trial_log(training.key)
+            log = store.trial_log(training.search_key)
             model = train(
                 scorer,
                 training.recipe,

@@ -98,7 +98,7 @@ class TextTable:
                 typed[name] = pd.Series(self.labels(name), dtype="str").replace("", None)
         return pd.DataFrame(typed)
 
-    def error(self, row: int, cause: str, remedy: str) -> StudyError:
+    def error(self, row: int | np.integer, cause: str, remedy: str) -> StudyError:
         return StudyError(cause, remedy, self.path, int(self.lines[row]))
 
 

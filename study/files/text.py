@@ -2,13 +2,15 @@
 
 import gzip
 import zlib
+from math import inf
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from study.errors import StudyError
 
-# Unrestricted, the detector takes German for cp1250.
+# In order of preference. Left to rank them, the detector misreads valid UTF-8 such as `α→β`, and
+# unrestricted it takes German for cp1250.
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
 
@@ -20,7 +22,8 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         reason = getattr(error, "strerror", None) or error
         raise StudyError(f"Cannot read this file: {reason}.", "Check the path.", path) from None
     if encoding is None:
-        match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=1.0).best()
+        found = from_bytes(raw, cp_isolation=ENCODINGS, threshold=inf, preemptive_behaviour=False)
+        match = min(found, key=lambda each: ENCODINGS.index(each.encoding), default=None)
         if match is None:
             raise StudyError("This is not a text file.", "Save it as UTF-8 text.", path)
         return str(match).removeprefix("\ufeff")

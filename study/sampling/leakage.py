@@ -43,7 +43,7 @@ class Audit:
         return train[~repeated], _counted(where, repeated)
 
     def _repeated(self, source: Rows, test: Rows) -> NDArray[np.bool_]:
-        return np.isin(self._marks[source], self._marks[test]).any(axis=1)
+        return np.isin(self._marks[source], self._marks[test]).sum(axis=1) > 0
 
     @cached_property
     def _marks(self) -> NDArray[np.uint64]:

@@ -71,6 +71,7 @@ class Scorer(ABC, Generic[SettingsT, FittedT]):
     settings_type: ClassVar[type[Spec]]  # Every setting, with its default.
     default_search: ClassVar[Mapping[str, Sequence[Any]]] = {}
     default_tuning: ClassVar[str] = "tpe"
+    default_rescale: ClassVar[bool] = False
     preparation_keys: ClassVar[tuple[str, ...]] = ()  # Settings read by __init__: never searched.
     unit_scores: ClassVar[bool] = True  # Scores run from 0 to 1 even within one prompt.
     stops_early: ClassVar[bool] = False  # `fit` always gets a Validation.

@@ -112,7 +112,7 @@ class NgramSvr(Scorer[SvrSettings, FittedSvr]):
             kernel = kernel_matrix(shared, training, gamma)
             beta, bias = solve(kernel, sample.scores[rest], costs, epsilon)
             products = kernel_products(shared, whole.take(held), training, gamma, beta)
-            predicted[np.ix_(numbers, held)] = products + bias[:, None]
+            predicted[np.array(numbers)[:, None], held] = products + bias[:, None]
 
         in_threads(follow, product(paths, folds), self.hardware.threads)
         return predicted

@@ -79,6 +79,14 @@ class Model:
     chosen: dict[str, Any]
     calibration: tuple[Floats, Floats] | None  # Human scores and held-out predictions.
 
+    @classmethod
+    def of(
+        cls, fitted: Any, chosen: dict[str, Any], calibration: tuple[Floats, Floats] | None
+    ) -> "Model":
+        if calibration is not None and np.ptp(calibration[1]) < 1e-9:
+            return cls(fitted, chosen | {"rescaled": "no: its predictions were constant"}, None)
+        return cls(fitted, chosen, calibration)
+
     def predict(self, scorer: Scorer, rows: Rows) -> Floats:
         """Rows by outputs, the holistic score first."""
         predicted = np.array(scorer.predict(self.fitted, rows), float).reshape(len(rows), -1)
@@ -116,7 +124,7 @@ def train(
         tried = ((*attempt(point, lambda *_: None), point) for point in recipe.grid())
         _, outcome, chosen = max(tried, key=lambda each: each[0])
     fitted, predicted = outcome
-    return Model(fitted, chosen, (held.scores, predicted) if recipe.rescale else None)
+    return Model.of(fitted, chosen, (held.scores, predicted) if recipe.rescale else None)
 
 
 def _by_cross_validation(
@@ -134,4 +142,4 @@ def _by_cross_validation(
             best = int(np.argmax(np.mean(merits, axis=0)))
         calibration = (sample.scores, predicted[best]) if recipe.rescale else None
     fitted = scorer.fit(sample, recipe.settings_with(grid[best]), seed, None)
-    return Model(fitted, grid[best], calibration)
+    return Model.of(fitted, grid[best], calibration)

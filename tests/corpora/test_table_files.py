@@ -53,6 +53,14 @@ def test_workbooks_and_parquet(tmp_path):
     assert_clean(read_table(tmp_path / "a.parquet", COLUMNS))
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("α→β", "utf-8"), ("naïve €5", "utf-8"), ("so…", "cp1252")]
+)
+def test_a_few_odd_characters_do_not_mislead_the_decoding(tmp_path, text, encoding):
+    (tmp_path / "a.csv").write_bytes(f"Id,Answer,Score\n1,{text},2\n".encode(encoding))
+    assert read_table(tmp_path / "a.csv", COLUMNS).text("Answer")[0] == text
+
+
 def test_bytes_that_no_code_page_defines_stay_in_one_row(tmp_path):
     (tmp_path / "a.tsv").write_bytes(b"Id\tAnswer\tScore\n1\tIt\x92s a\x9d b\x85 c\t2\n2\tok\t1\n")
     table = read_table(tmp_path / "a.tsv", COLUMNS)

@@ -1,0 +1,34 @@
+# Eltanbouly, Sayed and Elsayed's full protocol: eight scorers, three corpora, 20 trials a fold.
+# Needs the `nlp` and `neural` extras and spaCy's English model. It is a job for GPUs; on a CPU,
+# start with generalizability_quick.yaml.
+#   study run designs/generalizability.yaml --data DATA_FOLDER
+# The paper's word vectors are GloVe: add `word_vectors: glove.6B.50d.txt` to hi_att and aes_aug.
+title: Is one dataset enough for evaluation?
+seed: 12
+corpora:
+  asap_aes: {reader: asap_aes, path: asap_aes}
+  ellipse:
+    reader: ellipse
+    path: ellipse
+    exclude_prompts:   # the seven that PERSUADE also has
+      - Cell phones at school
+      - Community service
+      - Distance learning
+      - Grades for extracurricular activities
+      - Mandatory extracurricular activities
+      - Seeking multiple opinions
+      - Summer projects
+  persuade: {reader: persuade, path: persuade2}
+sampling:
+  within: {scheme: leave_prompts_out, folds: {ellipse: 9}, validation: 0.15}
+  across: {scheme: cross_dataset, hyperparameters_from: within}
+scorers:   # Each model's default search is the paper's Table 3. The paper does not rescale.
+  hi_att: {model: hi_att}
+  aes_aug: {model: aes_aug}
+  paes: {model: paes}
+  cts: {model: cts}
+  protact: {model: protact}
+  fb_nn: {model: fb_nn, rescale: false, encoder: all-mpnet-base-v2}
+  fb_rf: {model: fb_rf, rescale: false}
+  fb_svr: {model: fb_svr, rescale: false}
+analysis: ../analysis/generalizability.yaml
