@@ -6,7 +6,7 @@
 #     --set "corpora.simulated.size={prompts: 384, responses: 10800}" \
 #     --set sampling.curve.test_size=800 \
 #     --set "sampling.curve.train_sizes=[400, 800, 1200, 2000, 5000, 10000]"
-title: Training data quality and content scoring (simulated data)
+title: Training data quality and content scoring
 seed: 1
 corpora:
   simulated:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Literal
 
 from study.errors import StudyError, suggestion
@@ -49,25 +49,17 @@ class Analysis(Spec):
         """Analyse rows already narrowed by `where`. Table and figure names start with `name`."""
         raise NotImplementedError
 
-    def label_columns(self) -> list[str]:
-        """Columns whose values are names, even where they look like numbers."""
-        formula = getattr(self, "formula", None)
-        if formula is None:
-            return []
-        from study.stats.formula import parse_formula
-        from study.stats.syntax import columns_in
-
-        return list(columns_in(*parse_formula(formula).groups))
-
     def columns(self) -> list[str]:
-        """Words of the analysis that may name columns, by which a table's header is found."""
-        values = [
-            getattr(self, key, None) for key in ("of", "by", "x", "rank", "between", "formula")
-        ]
+        """The columns that it names, by which a table's header is found."""
+        named = [getattr(self, key, None) for key in ("of", "by", "x", "rows", "rank", "between")]
         return [
             *self.where,
-            *re.findall(r"[^\W\d][\w.]*", " ".join(map(str, filter(None, values)))),
+            *chain(*([each] if isinstance(each, str) else each or () for each in named)),
         ]
+
+    def label_columns(self) -> list[str]:
+        """Those whose values are names, even where they look like numbers."""
+        return []
 
 
 def require(frame: pd.DataFrame, *columns: str) -> None:

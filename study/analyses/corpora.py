@@ -18,7 +18,8 @@ class Corpora(Analysis):
                 "It describes the data of a run.", "Give a run's folder as the results."
             )
         prompts = evidence.prompts
-        groups = [*prompts.groupby("dataset"), ("Total", prompts)]
+        groups = list(prompts.groupby("dataset"))
+        groups += [("Total", prompts)] if len(groups) > 1 else []
         frame = pd.DataFrame(
             {
                 "dataset": dataset,

@@ -9,6 +9,7 @@ import pandas as pd
 from study.analyses.base import Analysis, Evidence
 from study.analyses.grouping import by_prompt, heading, in_words, with_conditions
 from study.errors import StudyError
+from study.ordering import natural_order
 from study.render.figures import series_style
 from study.render.model import Figure, Section
 from study.spec import Label, Labels
@@ -38,7 +39,7 @@ class Curve(Analysis):
             raise StudyError(
                 f"'{self.x}' must hold positive numbers.", "Choose another column for `x`."
             )
-        values = values.sort_values(lines, kind="stable")
+        values = values.sort_values(lines, kind="stable", key=_in_reading_order)
         values["line"] = [", ".join(map(str, row)) for row in values[lines].to_numpy()]
         groups = [("All", values)]
         for level, rows in values.groupby(self.panels) if panels else ():
@@ -52,7 +53,9 @@ class Curve(Analysis):
         caption = (
             title
             + (f", overall and for each {in_words(panels[0])}" if len(groups) > 1 else "")
-            + f". Bands are 95% t intervals, for means of {FEWEST_FOR_A_BAND} or more prompts."
+            + "."
+            + f" Bands are 95% t intervals, for means of {FEWEST_FOR_A_BAND} or more prompts."
+            * bool(values.groupby(["line", self.x]).size().max() >= FEWEST_FOR_A_BAND)
         )
         draw = partial(self._draw, groups=groups, legend=", ".join(map(heading, lines)))
         height = 3.4 if len(groups) == 1 else 0.9 + 1.7 * (len(groups) // 2)
@@ -89,8 +92,16 @@ class Curve(Analysis):
         if legend:
             handles = axes[0].get_lines()
             figure.legend(
-                handles, lines, title=legend, loc="outside upper center", ncols=min(len(lines), 6)
+                handles,
+                lines,
+                title=legend,
+                loc="outside upper center",
+                ncols=min(len(lines), 6 if max(map(len, lines)) < 9 else 4),
             )
+
+
+def _in_reading_order(column: pd.Series) -> pd.Series:
+    return column.map(natural_order) if column.dtype == "str" else column
 
 
 def _axes(figure: Any, n: int) -> list[Any]:

@@ -54,7 +54,8 @@ class Cell:
     def inherited(self) -> dict[str, Any]:
         """Each hyperparameter's most frequent value among the parents; the earliest on a tie."""
         chosen = [parent.scored.chosen for parent in self.parents if parent.scored]
-        searched = self.parents[0].recipe.search if self.parents else ()
+        settable = self.parents[0].recipe.kind.settings_type.model_fields if chosen else ()
+        searched = [key for key in settable if all(key in each for each in chosen)]
         by_key = {key: [each[key] for each in chosen] for key in searched}
         return {key: max(values, key=values.count) for key, values in by_key.items()}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from study.analyses.base import Analysis
@@ -79,7 +80,9 @@ def _scorer_in_words(name: str, scorer: DesignedScorer) -> str:
         f" with {', '.join(settings)}." if settings else "."
     )
     if tuning:
-        space = "; ".join(f"{key} from {listed(values)}" for key, values in recipe.search.items())
+        space = "; ".join(
+            f"{key} from {listed(map(_plainly, values))}" for key, values in recipe.search.items()
+        )
         method = (
             "Grid search" if tuning.method == "grid" else f"TPE search with {tuning.trials} trials"
         )
@@ -93,6 +96,10 @@ def _scorer_in_words(name: str, scorer: DesignedScorer) -> str:
     if recipe.rescale:
         text += " Predictions were rescaled to the mean and spread of held-out training scores."
     return text
+
+
+def _plainly(value: object) -> object:
+    return np.format_float_positional(value, trim="-") if isinstance(value, float) else value
 
 
 def exclusions_section(
@@ -134,11 +141,9 @@ def _exclusions_table(exclusions: pd.DataFrame) -> Table:
 
 
 def _repeats_table(results: pd.DataFrame) -> Table:
-    curve = results.groupby(["sampling", "trained_on", "prompt"]).train_size.transform("max")
-    rows = results[(results.train_size == curve) | ("fold" in results and results.fold.notna())]
-    rows = rows.drop_duplicates(
-        [key for key in ("sampling", "trained_on", "prompt", "replicate", "fold") if key in rows]
-    )
+    keys = [key for key in ("sampling", "trained_on", "prompt", "fold") if key in results]
+    rows = results[results.replicate == 1]
+    rows = rows.loc[rows.groupby(keys, sort=False, dropna=False).train_size.idxmax()]
     frame = rows.groupby(["sampling", "dataset"], sort=False, as_index=False)[
         ["n_test", "n_test_repeated"]
     ].sum()
@@ -152,7 +157,7 @@ def _repeats_table(results: pd.DataFrame) -> Table:
     ]
     note = (
         "Different students' answers that are the same but for case and spacing, at each prompt's "
-        "largest training size. They were kept, as they would be in operational scoring."
+        "largest size in the first replicate. They were kept, as in operational scoring."
     )
     return Table(
         "repeated_texts", "Test texts that also occur in training.", frame, columns, [note]

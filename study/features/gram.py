@@ -135,7 +135,7 @@ def _fill(
             for i in range(first, last):
                 shared = 0
                 for word in range(bits.shape[1]):
-                    shared += _bits_set(bits[i, word] & reference_bits[j, word])
+                    shared += _bits_set(bits[i, word] & reference_bits[j, word])  # type: ignore[call-arg]
                 counts[i, j] = shared
         for i in range(first, last):
             row = counts[i]

@@ -86,7 +86,7 @@ def _append(features: Codes, filled: Offsets, block: Codes, starts: Offsets, shi
 
 
 @numba.njit(inline="always")
-def _slot(trie: Trie, key: int) -> np.uint64:
+def _slot(trie: Trie, key: int | np.int64) -> np.uint64:
     """Where the key is, or else the empty row where it belongs."""
     mask = np.uint64(len(trie) - 1)
     slot = ((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)) & mask

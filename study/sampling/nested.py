@@ -64,10 +64,10 @@ class Nested(Scheme):
         return filled
 
     def describe(self) -> str:
-        sizes = ", ".join(f"{size:,}" for size in sorted(set(self.train_sizes)))
+        sizes = ", ".join(map(str, sorted(set(self.train_sizes))))
         again = "with a new test set each time" if self.redraw_test else "for the same test set"
         return (
-            f"For each prompt, {self.test_size:,} responses were drawn at random for testing, and "
+            f"For each prompt, {self.test_size} responses were drawn at random for testing, and "
             f"nested training samples ({sizes}) were drawn from the rest."
             + f" The samples were drawn {self.replicates} times, {again}."
             * (self.replicates > 1)

@@ -1,1 +1,1 @@
-"""Scorers, their tuning, and their scikit-learn face."""
+"""Scorers and their tuning."""

@@ -119,6 +119,10 @@ class Scorer(ABC, Generic[SettingsT, FittedT]):
     def predict(self, fitted: FittedT, rows: Rows) -> Floats:
         """Raw scores. A scorer with traits gives rows by outputs, the holistic score first."""
 
+    def learnt_settings(self, fitted: FittedT) -> dict[str, Any]:
+        """What `fit` chose for itself. Results show it beside the tuned hyperparameters."""
+        return {}
+
     def predict_held_out(
         self, sample: Sample, folds: Sequence[Rows], candidates: Sequence[SettingsT], seed: int
     ) -> Floats:

@@ -124,6 +124,7 @@ def train(
         tried = ((*attempt(point, lambda *_: None), point) for point in recipe.grid())
         _, outcome, chosen = max(tried, key=lambda each: each[0])
     fitted, predicted = outcome
+    chosen = chosen | scorer.learnt_settings(fitted)
     return Model.of(fitted, chosen, (held.scores, predicted) if recipe.rescale else None)
 
 
@@ -142,4 +143,4 @@ def _by_cross_validation(
             best = int(np.argmax(np.mean(merits, axis=0)))
         calibration = (sample.scores, predicted[best]) if recipe.rescale else None
     fitted = scorer.fit(sample, recipe.settings_with(grid[best]), seed, None)
-    return Model.of(fitted, grid[best], calibration)
+    return Model.of(fitted, grid[best] | scorer.learnt_settings(fitted), calibration)
