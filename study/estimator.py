@@ -57,7 +57,13 @@ class TextScorer(RegressorMixin, BaseEstimator):
             raise StudyError("Imported predictions cannot be fitted.", "Use them in a design.")
         return designed.recipe
 
-    def fit(self, X: Iterable[str], y: ArrayLike, traits: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Iterable[str],
+        y: ArrayLike,
+        traits: ArrayLike | None = None,
+        second_scores: ArrayLike | None = None,
+    ) -> Self:
         """`traits` has a column for each trait, from 0 to 1, for the scorers that need them."""
         recipe, texts, scores = self.recipe(), _texts(X), np.asarray(y, dtype=float)
         if scores.shape != (len(texts),) or not np.isfinite(scores).all():
@@ -70,8 +76,9 @@ class TextScorer(RegressorMixin, BaseEstimator):
         self.texts_, self.recipe_ = texts, recipe
         self.judge_ = Judge(np.zeros(len(texts), int), [_spanned(scores)], recipe.kind.unit_scores)
         rows = np.arange(len(texts))
+        second = None if second_scores is None else np.asarray(second_scores, dtype=float)
         given = None if traits is None else np.asarray(traits, dtype=float).reshape(len(rows), -1)
-        sample = Sample(rows, self.judge_.for_training(rows, scores), given)
+        sample = self.judge_.for_training(Sample(rows, scores, given, second))
         if recipe.holds_out:
             sample = sample.take(np.random.default_rng(self.random_state).permutation(rows))
         self.model_ = train(self._prepared(texts), recipe, sample, self.judge_, self.random_state)

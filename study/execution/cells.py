@@ -12,7 +12,7 @@ from study.corpora.responses import Responses
 from study.execution.store import Scored
 from study.hashing import digest, seed_from
 from study.metrics.scale import Floats
-from study.sampling.base import Split
+from study.sampling.base import Scheme, Split
 from study.scorers.tuning import Recipe
 
 
@@ -41,7 +41,7 @@ class Cell:
     trainer: Trainer | None  # None for imported predictions.
     responses: Responses
     design_seed: int
-    validation_share: float
+    scheme: Scheme
     parents: list["Cell"] = field(default_factory=list)  # The source of its hyperparameters.
     scored: Scored | None = None
     failure: str = ""
@@ -79,7 +79,19 @@ class Cell:
 
     @property
     def scores(self) -> Floats:
-        return self.responses.scores[self.split.train]
+        return self.split.training_scores(self.responses)
+
+    @property
+    def second_scores(self) -> Floats | None:
+        """The training sample's second ratings on the score's scale, if the scorer reads them."""
+        if not self.recipe.kind.reads_second_ratings(self.recipe.settings):
+            return None
+        rows, responses = self.split.train, self.responses
+        second, owners = responses.ratings[rows, 1], responses.prompt_of[rows]
+        for at in np.unique(owners):
+            prompt = responses.prompts[at]
+            second[owners == at] = prompt.rating_scale.convert(second[owners == at], prompt.scale)
+        return second
 
     @cached_property
     def trait_names(self) -> list[str]:
@@ -119,11 +131,12 @@ class Cell:
             self.trainer.identity,
             self.inherited,
             self.seed,
-            self.recipe.holds_out and self.validation_share,
+            self.recipe.holds_out and self.scheme.validation,
             self.unit_scores,
             *self._content(self.split.train),
             self.scores,
             self.traits,
+            *([] if (second := self.second_scores) is None else [second]),
         )
 
     @cached_property

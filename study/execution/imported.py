@@ -21,7 +21,7 @@ def split_label(sampling: str, split: Split, responses: Responses) -> str:
     """It ends in a hash of the split, so that predictions for an earlier draw are refused."""
     content = [
         responses.digests[split.train],
-        responses.scores[split.train],
+        split.training_scores(responses),
         responses.digests[split.test],
     ]
     return f"{sampling}/{split.name}@{digest(*content)[:8]}"
@@ -38,7 +38,7 @@ def splits_table(planned: Plan) -> pd.DataFrame:
             part.insert(
                 1, "role", np.repeat(["train", "test"], [len(split.train), len(split.test)])
             )
-            part["score"] = np.where(part.role == "train", responses.scores[rows], np.nan)
+            part["score"] = pd.Series(split.training_scores(responses))
             parts.append(part)
     return pd.concat(parts, ignore_index=True)
 

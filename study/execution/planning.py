@@ -20,6 +20,7 @@ from study.execution.cells import Cell, Trainer
 from study.execution.results import reserved_names
 from study.execution.store import Store
 from study.sampling.base import Split
+from study.sampling.labels import labelled
 from study.spec import KeyFault
 
 MOST_CELLS = 200_000
@@ -117,6 +118,8 @@ def plan(
             if not drawn.splits:
                 reasons = listed(f"{each.where}: {each.reason}" for each in drawn.exclusions)
                 raise StudyError("This scheme has nothing to train on.", f"{reasons}.")
+            if scheme.labels:
+                drawn.splits = labelled(drawn.splits, scheme.labels, responses, loaded.seed)
         splits[name] = drawn.splits
         excluded += drawn.exclusions
     prompts = _with_factors(loaded, responses)
@@ -180,7 +183,7 @@ def _add_cells(made: Plan) -> None:
                 else None
             )
         cells = [
-            Cell(sampling, name, split, trainer, made.responses, design.seed, scheme.validation)
+            Cell(sampling, name, split, trainer, made.responses, design.seed, scheme)
             for sampling, scheme in design.sampling.items()
             if name in (scheme.scorers or design.scorers)
             for split in made.splits[sampling]
@@ -204,7 +207,7 @@ def _link_parents(design: Design, cells: list[Cell]) -> None:
         origin = getattr(design.sampling[cell.sampling], "hyperparameters_from", "none")
         # Tuning within an audited source saw the very essays that the audit took out.
         if origin != "none" and not cell.split.audited:
-            source = cell.split.trained_on
+            source = origin, cell.split.trained_on, cell.split.labels
             cell.parents = [
-                c for c in cells if (c.sampling, c.split.trained_on) == (origin, source)
+                c for c in cells if (c.sampling, c.split.trained_on, c.split.labels) == source
             ]

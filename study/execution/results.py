@@ -13,16 +13,18 @@ from study.execution.cells import Cell
 from study.metrics.moments import Moments
 from study.metrics.scale import Floats, Scale, Ties
 from study.metrics.summary import summarize, why_undefined
+from study.sampling.anchors import anchored
 
 KEYS = ["dataset", "prompt", "scorer", "sampling", "trained_on", "train_size", "replicate"]
+FURTHER_KEYS = ["fold", "labels", "anchors"]  # Shown when the design uses them.
 
 
 @cache
 def reserved_names() -> set[str]:
     scores = np.array([0.0, 1, 1])
     statistics = summarize(scores, scores, Scale(0, 1), np.column_stack([scores, scores]))
-    own = ["n_test", "fold", "n_test_repeated", "undefined", "rescaled", "id", "human", "predicted"]
-    return {*KEYS, *own, *statistics}
+    own = ["n_test", "n_test_repeated", "undefined", "rescaled", "id", "human", "predicted"]
+    return {*KEYS, *FURTHER_KEYS, *own, *statistics}
 
 
 def collect(
@@ -34,15 +36,17 @@ def collect(
     """
     keys, statistics, settings, rows, predicted, traits = [], [], [], [], [], []
     for cell in cells:
-        for at, test, outputs in _by_prompt(cell):
-            keys.append(_keys(cell, at))
+        for at, key, test, outputs in _by_prompt(cell):
+            keys.append(key)
             rows.append(test)
             predicted.append(outputs[:, 0])
             traits.append(_trait_predictions(cell, at, test, outputs))
             statistics.append(_statistics(cell, at, test, outputs[:, 0], traits[-1], ties))
             settings.append(_settings(cell))
-    keyed = pd.DataFrame(keys, columns=[*KEYS, "fold"]).astype({"fold": "Int64"})
-    keyed = keyed.drop(columns="fold") if keyed.fold.isna().all() else keyed
+    keyed = pd.DataFrame(keys, columns=[*KEYS, *FURTHER_KEYS])
+    keyed = keyed.astype({"fold": "Int64", "labels": "str", "anchors": "Int64"})
+    keyed = keyed.drop(columns=[key for key in FURTHER_KEYS if keyed[key].isna().all()])
+    keyed = keyed.fillna({"anchors": 0})
     measured = pd.DataFrame(statistics, columns=None if statistics else ["n_test", "qwk"])
     chosen = pd.DataFrame(settings).rename(
         columns=lambda name: f"setting_{name}" if name in {*keyed, *measured, *factors} else name
@@ -56,17 +60,33 @@ def collect(
     return results, _predictions(keyed, rows, predicted, traits, responses)
 
 
-def _by_prompt(cell: Cell) -> Iterator[tuple[int, Rows, Floats]]:
-    if cell.scored:
-        owners = cell.responses.prompt_of[cell.split.test]
-        for at in np.unique(owners):
-            yield at, cell.split.test[owners == at], cell.scored.predicted[owners == at]
-
-
-def _keys(cell: Cell, at: int) -> tuple[Any, ...]:
-    prompt, split = cell.responses.prompts[at], cell.split
-    where = (prompt.dataset, prompt.name, cell.scorer, cell.sampling, split.trained_on)
-    return (*where, len(split.train), split.replicate, split.fold)
+def _by_prompt(cell: Cell) -> Iterator[tuple[int, tuple[Any, ...], Rows, Floats]]:
+    """Each result's prompt, keys, test rows and outputs."""
+    if not cell.scored:
+        return
+    responses, split, anchoring = cell.responses, cell.split, cell.scheme.anchoring()
+    owners = responses.prompt_of[split.test]
+    for at in np.unique(owners):
+        prompt, test, outputs = (
+            responses.prompts[at],
+            split.test[owners == at],
+            cell.scored.predicted[owners == at],
+        )
+        where = (
+            prompt.dataset,
+            prompt.name,
+            cell.scorer,
+            cell.sampling,
+            split.trained_on,
+            len(split.train),
+        )
+        if anchoring is None:
+            yield at, (*where, split.replicate, split.fold, split.labels, None), test, outputs
+            continue
+        for count, draw, rest, calibrated in anchored(
+            responses, test, outputs, *anchoring, cell.design_seed
+        ):
+            yield at, (*where, draw, split.fold, split.labels, count), rest, calibrated
 
 
 def _trait_predictions(cell: Cell, at: int, test: Rows, outputs: Floats) -> dict[str, Floats]:

@@ -19,6 +19,7 @@ from study.render.numbers import counted
 
 if TYPE_CHECKING:
     from study.execution.planning import Plan
+    from study.sampling.base import Scheme
 
 MOST_PLACES_NAMED = 3
 
@@ -46,7 +47,7 @@ def methods_section(planned: Plan) -> Section:
         f"The data were {counted(len(responses.scores), kind)} to "
         f"{counted(len(responses.prompts), 'prompt')} ({listed(responses.datasets)})."
     )
-    schemes = " ".join(scheme.describe() for scheme in design.sampling.values())
+    schemes = " ".join(map(_scheme_in_words, design.sampling.values()))
     ties = "to the even point" if design.ties == "even" else "upward"
     evaluation = (
         "Predictions were trimmed to each prompt's declared scale and rounded to its score points, "
@@ -65,6 +66,11 @@ def methods_section(planned: Plan) -> Section:
         if factor.up_to
     ]
     return Section("Method", [f"{data} {schemes}", *scorers, " ".join([evaluation, *factors])])
+
+
+def _scheme_in_words(scheme: Scheme) -> str:
+    labels = "; ".join(f"{each.describe()} ({name})" for name, each in scheme.labels.items())
+    return scheme.describe() + f" The training labels were, in turn: {labels}." * bool(labels)
 
 
 def _scorer_in_words(name: str, scorer: DesignedScorer) -> str:

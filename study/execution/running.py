@@ -155,6 +155,11 @@ def _about(planned: Plan, failures: list[dict[str, str]]) -> dict[str, Any]:
             "dataset": list(planned.responses.datasets),
             "trained_on": list(planned.responses.datasets),
             "scorer": list(planned.design.scorers),
+            "labels": list(
+                dict.fromkeys(
+                    name for each in planned.design.sampling.values() for name in each.labels
+                )
+            ),
             **{name: list(factors[name].cat.categories) for name in factors},
         },
         "exclusions": [asdict(each) for each in planned.excluded],

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from itertools import groupby
 
 import numpy as np
@@ -77,7 +77,12 @@ def make_task(cells: Sequence[Cell]) -> Task:
     trainings = []
     for _, sharing in groupby(ordered, lambda cell: cell.training_key):
         first, *others = sharing
-        sample = Sample(np.searchsorted(rows, first.split.train), first.scores, first.traits)
+        sample = Sample(
+            np.searchsorted(rows, first.split.train),
+            first.scores,
+            first.traits,
+            first.second_scores,
+        )
         tests = {cell.key: np.searchsorted(rows, cell.split.test) for cell in (first, *others)}
         trainings.append(
             Training(
@@ -86,7 +91,7 @@ def make_task(cells: Sequence[Cell]) -> Task:
                 sample,
                 first.unit_scores,
                 first.seed,
-                first.validation_share,
+                first.scheme.validation,
                 tests,
             )
         )
@@ -102,8 +107,7 @@ def run_task(task: Task, store: Store, hardware: Hardware) -> Outcomes:
         try:
             scorer = _prepared(task, training.recipe, hardware)
             judge = Judge(task.pool.prompt_of, task.scales, training.unit_scores)
-            sample = training.sample
-            sample = replace(sample, scores=judge.for_training(sample.rows, sample.scores))
+            sample = judge.for_training(training.sample)
             log = store.trial_log(training.search_key)
             model = train(
                 scorer,

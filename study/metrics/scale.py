@@ -42,6 +42,12 @@ class Scale:
         """How many steps each score point lies above the lowest."""
         return np.rint((scores - self.min) / self.step).astype(np.intp)
 
+    def convert(self, scores: Floats, to: "Scale") -> Floats:
+        """Scores at the same place between the limits of another scale."""
+        if to == self:
+            return scores
+        return to.min + (scores - self.min) * (to.max - to.min) / (self.max - self.min)
+
     def trim(self, scores: ArrayLike, tolerance: float = TRIM_TOLERANCE) -> Floats:
         margin = tolerance * self.step
         return np.clip(np.asarray(scores, dtype=float), self.min - margin, self.max + margin)

@@ -4,21 +4,36 @@ from itertools import product
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from study.corpora.corpus import Exclusion, Rows
 from study.corpora.responses import Responses
-from study.errors import suggestion
+from study.errors import listed, suggestion
 from study.hashing import generator
+from study.sampling.anchors import FEWEST_TESTED
 from study.sampling.base import SMALLEST_SAMPLE, Drawn, Scheme, Split
 from study.sampling.leakage import Audit
-from study.spec import KeyFault, Labels
+from study.spec import KeyFault, Labels, OneOrMore
 
 Folds = Annotated[int, Field(ge=2)]
 AUDITED = "Prompts and texts that a test set shares with its source were left out of training."
 
 
 class _AcrossPrompts(Scheme):
+    anchors: Annotated[list[NonNegativeInt], OneOrMore, Field(min_length=1)] | None = None
+    anchor_draws: int = Field(1, ge=1, le=1000)
+
+    def anchoring(self) -> tuple[list[int], int] | None:
+        return (sorted(set(self.anchors)), self.anchor_draws) if self.anchors else None
+
+    def _safeguards(self) -> str:
+        counts = listed(count for count in self.anchors or () if count)
+        anchors = (
+            f" Where results say so, {counts} scored responses to each target prompt set the mean "
+            "and spread of its predictions, and were left out of its test."
+        )
+        return AUDITED + anchors * bool(counts)
+
     def _add(
         self,
         drawn: Drawn,
@@ -35,6 +50,16 @@ class _AcrossPrompts(Scheme):
             reason = f"skipped: only {len(train)} responses are left to train on"
             drawn.exclusions.append(Exclusion(name, reason, 1, "splits"))
             return
+        for at, n in zip(
+            *np.unique(audit.responses.prompt_of[rows[1]], return_counts=True), strict=True
+        ):
+            if too_many := [k for k in self.anchors or () if k and n < k + FEWEST_TESTED]:
+                reason = (
+                    f"skipped with {listed(too_many)} anchors: too few responses are left to test"
+                )
+                drawn.exclusions.append(
+                    Exclusion(audit.responses.prompts[at].name, reason, 1, "prompts")
+                )
         train = generator(seed, "validation").permutation(train)
         drawn.splits.append(Split(name, train, rows[1], source, fold=fold, audited=bool(removed)))
 
@@ -68,7 +93,7 @@ class LeavePromptsOut(_AcrossPrompts):
 
     def describe(self) -> str:
         held = "Each prompt, or group of prompts," if self.folds else "Each prompt"
-        return f"{held} was scored by models trained on its dataset's other prompts. {AUDITED}"
+        return f"{held} was scored by models trained on the other prompts. {self._safeguards()}"
 
 
 class CrossDataset(_AcrossPrompts):
@@ -95,5 +120,5 @@ class CrossDataset(_AcrossPrompts):
         )
         return (
             "Models trained on one dataset scored every prompt of another."
-            f"{inherited * (self.hyperparameters_from != 'none')} {AUDITED}"
+            f"{inherited * (self.hyperparameters_from != 'none')} {self._safeguards()}"
         )

@@ -9,6 +9,8 @@ from pydantic import Field
 
 from study.corpora.corpus import Exclusion, Rows
 from study.errors import suggestion
+from study.metrics.scale import Floats
+from study.sampling.labels import Labelling
 from study.spec import KeyFault, Labels, Spec
 
 if TYPE_CHECKING:
@@ -27,6 +29,11 @@ class Split:
     replicate: int = 1
     fold: int | None = None
     audited: bool = False  # The leakage audit took something out of the source.
+    labels: str | None = None
+    scores: Floats | None = None  # The training labels, where they are not the corpus's scores.
+
+    def training_scores(self, responses: Responses) -> Floats:
+        return responses.scores[self.train] if self.scores is None else self.scores
 
 
 @dataclass
@@ -40,9 +47,14 @@ class Scheme(Spec):
     datasets: Labels | None = None
     scorers: Labels | None = None
     validation: float = Field(0.15, gt=0, le=0.5)
+    labels: dict[str, Labelling] = {}
 
     def draw(self, responses: Responses, seed: int) -> Drawn:
         raise NotImplementedError
+
+    def anchoring(self) -> tuple[list[int], int] | None:
+        """The numbers of anchors, and how often each is drawn."""
+        return None
 
     def describe(self) -> str:
         """Sentences for a methods section."""

@@ -42,10 +42,13 @@ class Sample:
     rows: Rows
     scores: Floats
     traits: Floats | None = None  # Rows by traits, from 0 to 1; NaN where a prompt lacks one.
+    second_scores: Floats | None = None  # On the scale of `scores`; NaN where there is none.
 
     def take(self, positions: Rows) -> "Sample":
-        traits = None if self.traits is None else self.traits[positions]
-        return Sample(self.rows[positions], self.scores[positions], traits)
+        optional = (
+            None if each is None else each[positions] for each in (self.traits, self.second_scores)
+        )
+        return Sample(self.rows[positions], self.scores[positions], *optional)
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,10 @@ class Scorer(ABC, Generic[SettingsT, FittedT]):
     @classmethod
     def reads_prompts(cls, settings: SettingsT) -> bool:
         """Whether it reads a prompt's wording, or its title where the wording is not known."""
+        return False
+
+    @classmethod
+    def reads_second_ratings(cls, settings: SettingsT) -> bool:
         return False
 
     @classmethod

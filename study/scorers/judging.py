@@ -1,6 +1,7 @@
 """Moving between a prompt's scale and the scale that a scorer trains on, and judging on both."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,9 +17,11 @@ class Judge:
         self.lowest = np.array([scale.min if unit and scale else 0 for scale in scales], float)
         self.span = np.array([scale.max - scale.min if unit and scale else 1 for scale in scales])
 
-    def for_training(self, rows: Rows, scores: Floats) -> Floats:
-        prompts = self.prompt_of[rows]
-        return (scores - self.lowest[prompts]) / self.span[prompts]
+    def for_training(self, sample: Sample) -> Sample:
+        prompts, second = self.prompt_of[sample.rows], sample.second_scores
+        lowest, span = self.lowest[prompts], self.span[prompts]
+        second = None if second is None else (second - lowest) / span
+        return replace(sample, scores=(sample.scores - lowest) / span, second_scores=second)
 
     def on_own_scale(self, rows: Rows, predicted: Floats) -> Floats:
         prompts = self.prompt_of[rows]

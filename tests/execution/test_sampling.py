@@ -114,3 +114,42 @@ def test_prompts_with_different_scales_are_scored_on_their_own(shop):
     corpora = {"quiz": shop.corpus(scale=None, scales="scales.csv")}
     run = shop.run(corpora=corpora, sampling={"s": {"scheme": "leave_prompts_out"}})
     assert (run.results.qwk > 0.8).all()
+
+
+def test_training_labels_vary_and_test_labels_do_not(shop):
+    labels = {"first": {"rating": "first"}, "both": {"rating": "mean"}, "noisy": {"noise": 0.5}}
+    splits, planned = drawn(shop, nested(labels=labels))
+    by_name = {split.name.removeprefix("quiz/a/"): split for split in splits}
+    both = by_name["n50/r1/both"]
+    assert (both.scores == planned.responses.ratings[both.train].mean(axis=1)).all()
+    small, large = (by_name[f"n{n}/r1/noisy"].scores for n in (10, 50))
+    assert (small == large[:10]).all()
+    assert set(large) == {0, 1, 2, 3}
+    run = shop.run(sampling={"s": nested(labels=labels)})
+    assert (run.predictions.groupby("id").human.nunique() == 1).all()
+    means = run.results.groupby("labels").qwk.mean()
+    assert means["first"] > means["noisy"] + 0.1
+    assert shop.run(sampling={"s": nested()}).n_trained == 0
+
+
+def test_labels_that_some_responses_lack_are_refused(shop):
+    shop.save(shop.frame.assign(H2=shop.frame.H2.where(shop.frame.index % 2 == 0)))
+    with pytest.raises(StudyError, match="needs a rating"):
+        drawn(shop, nested(labels={"both": {"rating": "mean"}}))
+
+
+def test_anchors_calibrate_and_are_left_out_of_the_test(shop):
+    frame = shop.frame.assign(H1=shop.frame.H1 + 4 * (shop.frame.Item == "b"))
+    shop.save(frame)
+    blocks = {"corpora": {"quiz": shop.corpus(scale={"min": 0, "max": 7})}}
+    blocks["sampling"] = {"s": {"scheme": "leave_prompts_out", "anchors": [0, 15, 89]}}
+    run = shop.run(**blocks)
+    results = run.results.query("prompt == 'quiz/b'").set_index("anchors")
+    assert results.n_test.to_dict() == {0: 90, 15: 75}
+    assert results.qwk[0] < 0.3 < 0.8 < results.qwk[15]
+    assert "skipped with 89 anchors" in run.exclusions.reason[0]
+
+    tested = run.predictions.query("prompt == 'quiz/b' and anchors == 15")
+    shop.save(frame.assign(H1=frame.H1.mask(frame.Id.isin(tested.id), 0)))
+    again = shop.run(**blocks).predictions.query("prompt == 'quiz/b' and anchors == 15")
+    assert again.predicted.tolist() == tested.predicted.tolist()

@@ -1,0 +1,43 @@
+"""Anchors: a few scored responses to the target prompt, which calibrate and are not tested."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from study.corpora.corpus import Rows
+from study.corpora.responses import Responses
+from study.hashing import generator
+from study.metrics.scale import Floats, rescale
+
+FEWEST_TESTED = 2
+
+
+def anchored(
+    responses: Responses,
+    test: Rows,
+    predicted: Floats,
+    counts: Sequence[int],
+    draws: int,
+    seed: int,
+) -> Iterator[tuple[int, int, Rows, Floats]]:
+    """For each count and draw of anchors: the rest of one prompt's test rows, and their outputs."""
+    title = responses.prompts[responses.prompt_of[test[0]]].title
+    for count in counts:
+        if count == 0:
+            yield 0, 1, test, predicted
+        elif len(test) >= count + FEWEST_TESTED:
+            for draw in range(1, draws + 1):
+                order = generator(seed, "anchors", title, draw).permutation(len(test))
+                anchors, rest = order[:count], np.sort(order[count:])
+                outputs = predicted[rest]
+                outputs[:, 0] = _calibrated(
+                    outputs[:, 0], responses.scores[test[anchors]], predicted[anchors, 0]
+                )
+                yield count, draw, test[rest], outputs
+
+
+def _calibrated(predicted: Floats, human: Floats, at_anchors: Floats) -> Floats:
+    """Anchors with no spread, a lone one included, can move only the mean."""
+    if np.ptp(human) == 0 or np.ptp(at_anchors) < 1e-9:
+        return predicted + human.mean() - at_anchors.mean()
+    return rescale(predicted, human, at_anchors)
