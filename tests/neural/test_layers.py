@@ -70,6 +70,11 @@ def test_attention_is_torchs_for_each_copy():
         close(result, stock(inputs[0], inputs[0], inputs[0], key_padding_mask=~mask)[0])
 
 
+def test_an_lstms_first_step_is_torchs():
+    lstm, inputs = randomised(layers.Lstm(3, 5, 4)), torch.randn(3, 2, 1, 5)
+    close(lstm.first_step(inputs), lstm(inputs))
+
+
 def test_trait_attention_is_over_the_other_outputs_with_features_appended():
     outputs = randomised(layers.TraitOutputs(4, 5))
     vectors, features = torch.randn(4, 1, 3), torch.randn(1, 2)

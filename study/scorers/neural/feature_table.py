@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,12 +11,14 @@ from study.features.selection import selected
 from study.scorers.contract import Hardware, Pool, Rows, Sample
 from study.scorers.neural.network import Start
 from study.scorers.neural.settings import FeatureNetworkSettings
+from study.scorers.neural.thresholds import best_for_new_prompts
 
 
 @dataclass(frozen=True)
 class Selection:
     features: FittedFeatures
     training: Rows
+    threshold: float
     columns: Rows
 
     def start(self, essays: Tensor, gold: Tensor) -> Start:
@@ -25,11 +28,22 @@ class Selection:
 class FeatureTable:
     def __init__(self, pool: Pool, settings: FeatureNetworkSettings, hardware: Hardware) -> None:
         self.features, self.device = EssayFeatures(pool, settings, hardware), hardware.device
+        self._thresholds: dict[object, float] = {}  # The last choice, which every trial repeats.
 
     def encoding(self, sample: Sample, settings: FeatureNetworkSettings) -> Selection:
         fitted = self.features.fit(sample)
         assert fitted.relevance is not None
-        return Selection(fitted, sample.rows, selected(fitted.relevance, settings.threshold))
+        key = fitted, tuple(np.atleast_1d(settings.threshold).tolist())
+        if key not in self._thresholds:
+            data = (
+                fitted.matrix,
+                fitted.relevance,
+                sample.scores,
+                self.features.prompts(sample.rows),
+            )
+            self._thresholds = {key: best_for_new_prompts(key[1], *data)}
+        threshold = self._thresholds[key]
+        return Selection(fitted, sample.rows, threshold, selected(fitted.relevance, threshold))
 
     def essays(self, selection: Selection, rows: Rows) -> Tensor:
         fitted = selection.features

@@ -62,6 +62,11 @@ class Dropout(nn.Module):
         return inputs * torch.from_numpy(self.mask(inputs.shape)).to(inputs.device)
 
 
+def affine(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    flat = inputs.flatten(1, -2).expand(len(weight), -1, -1)
+    return torch.baddbmm(bias, flat, weight).unflatten(1, inputs.shape[1:-1])
+
+
 class Linear(nn.Module):
     def __init__(self, copies: int, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -69,8 +74,7 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.zeros(copies, 1, outputs))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        flat = inputs.flatten(1, -2).expand(len(self.weight), -1, -1)
-        return torch.baddbmm(self.bias, flat, self.weight).unflatten(1, inputs.shape[1:-1])
+        return affine(inputs, self.weight, self.bias)
 
 
 class Convolution(nn.Module):
@@ -146,6 +150,15 @@ class Lstm(nn.Module):
         each = inputs.expand(len(self.copies), -1, -1, -1)
         return torch.stack([lstm(own)[0] for lstm, own in zip(self.copies, each, strict=True)])
 
+    def first_step(self, inputs: Tensor) -> Tensor:
+        """The state after a single step, when there is nothing yet to recall or forget."""
+        weights = zip(*(lstm.parameters() for lstm in self.copies), strict=True)
+        from_input, _, bias, second_bias = weights
+        biases = torch.stack(bias) + torch.stack(second_bias)
+        gates = affine(inputs, torch.stack(from_input).mT, biases[:, None])
+        admit, _, candidate, release = gates.chunk(4, dim=-1)
+        return release.sigmoid() * (admit.sigmoid() * candidate.tanh()).tanh()
+
 
 class MultiHeadAttention(nn.Module):
     """Scaled dot-product attention, with no residual, normalisation or position code."""
@@ -158,14 +171,24 @@ class MultiHeadAttention(nn.Module):
         self.output = Linear(copies, ATTENTION_WIDTH, ATTENTION_WIDTH)
 
     def forward(self, queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
-        copies = len(self.query.weight)
-        by_head = [
-            projected.flatten(0, 1).unflatten(2, (ATTENTION_HEADS, -1)).transpose(1, 2)
-            for projected in (self.query(queries), self.key(keys), self.value(keys))
-        ]
-        real_keys = mask.repeat(copies, 1)[:, None, None]
-        mixed = functional.scaled_dot_product_attention(*by_head, attn_mask=real_keys)
-        return self.output(mixed.transpose(1, 2).flatten(2).unflatten(0, (copies, -1)))
+        """Keys are never projected: the weights are multiplied together instead, once a batch.
+
+        The key's bias drops out of the softmax, and the value's passes through it.
+        """
+        query, query_bias, key, value = (
+            each.unflatten(2, (ATTENTION_HEADS, -1)).transpose(1, 2)
+            for each in (self.query.weight, self.query.bias, self.key.weight, self.value.weight)
+        )
+        to_keys = ((each @ key.mT).transpose(1, 2).flatten(2) for each in (query, query_bias))
+        # The heads now share their keys, so each head's query is just one more query.
+        asked = affine(queries, *to_keys).unflatten(3, (ATTENTION_HEADS, -1)).flatten(2, 3)
+        keys = keys.expand(len(asked), -1, -1, -1)
+        mixed = functional.scaled_dot_product_attention(
+            asked, keys, keys, attn_mask=mask[None, :, None], scale=key.shape[3] ** -0.5
+        )
+        to_output = value @ self.output.weight.unflatten(1, (ATTENTION_HEADS, -1))
+        by_query = mixed.unflatten(2, (-1, ATTENTION_HEADS)).flatten(3)
+        return affine(by_query, to_output.flatten(1, 2), self.output(self.value.bias))
 
 
 class SegmentReader(nn.Module):

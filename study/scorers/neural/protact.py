@@ -63,7 +63,7 @@ class ProtactNetwork(Network):
         else:
             query = self.prompt(essays)[:, :, None]
         # One query makes a sequence of one step, which is its own pool.
-        vectors = self.prompted.states(query, keys, mask)[:, :, 0]
+        vectors = self.prompted.lstm.first_step(self.prompted.attention(query, keys, mask)[:, :, 0])
         return self.output(vectors, self.centred(essays.features))
 
     def loss(self, predicted: Tensor, gold: Tensor) -> Tensor:

@@ -99,10 +99,12 @@ class FeatureNetwork(NetworkScorer):
     inputs = "feature_table:FeatureTable"
     settings_type = types.FeatureNetworkSettings
     preparation_keys = types.FeatureNetworkSettings.preparation_keys
-    default_search = NETWORK_SEARCH | {
-        "threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
-        "hidden_units": [32, 64, 128],
-    }
+    # The table's thresholds are the setting's default: validation essays would judge them badly.
+    default_search = NETWORK_SEARCH | {"hidden_units": [32, 64, 128]}
+    default_rescale = True
+
+    def learnt_settings(self, fitted: Fitted) -> dict[str, Any]:
+        return {"threshold": fitted.encoding.threshold}
 
     @classmethod
     def reads_prompts(cls, settings: Any) -> bool:

@@ -38,7 +38,8 @@ class NetworkSettings(Spec):
 
 class FeatureNetworkSettings(AllFeatureSettings, NetworkSettings):
     dropout: DropoutRate = 0.3
-    threshold: Share = 0.2
+    # Among several, training prompts that are left out in turn decide.
+    threshold: Share | Annotated[list[Share], Field(min_length=1)] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]
     hidden_units: Width = 64
 
 
