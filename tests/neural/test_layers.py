@@ -1,5 +1,7 @@
 """Our layers against torch's own, and against the formulas written out."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 
@@ -9,8 +11,10 @@ torch = pytest.importorskip("torch", reason="the neural extra is not installed")
 
 from study.scorers.neural import layers  # noqa: E402
 from study.scorers.neural.batching import Texts, shuffled_batches  # noqa: E402
+from study.scorers.neural.compiled_steps import CompiledTrainer  # noqa: E402
 from study.scorers.neural.fb_nn import FeedForwardNetwork  # noqa: E402
-from study.scorers.neural.network import Network, Start  # noqa: E402
+from study.scorers.neural.network import Start  # noqa: E402
+from study.scorers.neural.training import Trainer  # noqa: E402
 
 close = torch.testing.assert_close
 
@@ -94,13 +98,19 @@ def test_dropout_drops_its_share_and_keeps_the_mean(rate):
     assert torch.equal(dropout.eval()(ones), ones)
 
 
-def test_feature_networks_own_gradients_are_autograds():
-    features, gold = torch.rand(7, 5), torch.rand(7, 1)
-    network = FeedForwardNetwork(Start.of(features, gold), FeatureNetworkSettings())
-    weights, masks = list(network.parameters()), network.dropout.bits.state
-    ours = network.gradients(weights, features, gold)
-    network.dropout.bits.state = masks
-    close(ours, Network.gradients(network, weights, features, gold))
+@pytest.mark.parametrize("average", [True, False])
+def test_compiled_steps_are_torchs(average):
+    features, gold = torch.rand(263, 5), torch.rand(263, 1)
+    settings = FeatureNetworkSettings(
+        batch_size=2, max_epochs=2, hidden_units=8, average_weights=average
+    )
+    network = FeedForwardNetwork(Start.of(features, gold), settings)
+    compiled, stock = (
+        trainer(deepcopy(network), features, gold, settings, 0).run(None, None)
+        for trainer in (CompiledTrainer, Trainer)
+    )
+    close(compiled.state_dict(), stock.state_dict(), atol=1e-4, rtol=0)
+    assert (compiled.first.weight - network.first.weight).abs().max() > 0.01
 
 
 def test_an_epoch_holds_each_essay_once_in_batches_of_similar_length():

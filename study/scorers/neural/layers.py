@@ -53,7 +53,7 @@ class Dropout(nn.Module):
 
     def mask(self, shape: tuple[int, ...]) -> NDArray[np.float32]:
         size = math.prod(shape)
-        draws = self.bits.random_raw(size // 4 + 1).view(np.uint16)[:size]
+        draws = self.bits.random_raw(math.ceil(size / 4)).view(np.uint16)[:size]
         return (draws.reshape(shape) >= self.threshold) * self.gain
 
     def forward(self, inputs: Tensor) -> Tensor:

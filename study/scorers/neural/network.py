@@ -1,7 +1,6 @@
 """What the training loop asks of a network."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypedDict
 
@@ -75,10 +74,3 @@ class Network(nn.Module):
 
     def loss(self, predicted: Tensor, gold: Tensor) -> Tensor:
         return masked_mse(predicted, gold)
-
-    def gradients(self, weights: Sequence[Tensor], essays: Any, gold: Tensor) -> list[Tensor]:
-        """Of a batch's loss. `weights` are this network's parameters, in order."""
-        loss = self.loss(self(essays), gold)
-        slopes = torch.autograd.grad(loss, weights, materialize_grads=True)
-        # The fused optimiser reads memory in order, whatever the strides.
-        return [slope.contiguous() for slope in slopes]

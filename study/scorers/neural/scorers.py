@@ -39,6 +39,7 @@ class NetworkScorer(Scorer[types.NetworkSettings, Fitted]):
     # By name, since importing them needs torch.
     network: ClassVar[str]
     inputs: ClassVar[str] = "corpus:Corpus"
+    cpu_trainer: ClassVar[str] = "training:Trainer"
 
     def __init__(self, pool: Pool, settings: types.NetworkSettings, hardware: Hardware) -> None:
         super().__init__(pool, settings, hardware)
@@ -69,7 +70,8 @@ class NetworkScorer(Scorer[types.NetworkSettings, Fitted]):
         # Seeded only now, since loading an encoder may draw random numbers and a cached run not.
         with repeatable(device, seed):
             network = _load(self.network)(encoding.start(essays, gold), settings).to(device)
-        return encoding, Trainer(network, essays, gold, settings, seed)
+        trainer = _load(self.cpu_trainer) if device == "cpu" else Trainer
+        return encoding, trainer(network, essays, gold, settings, seed)
 
     def fit(
         self,
@@ -97,6 +99,7 @@ class NetworkScorer(Scorer[types.NetworkSettings, Fitted]):
 class FeatureNetwork(NetworkScorer):
     network = "fb_nn:FeedForwardNetwork"
     inputs = "feature_table:FeatureTable"
+    cpu_trainer = "compiled_steps:CompiledTrainer"
     settings_type = types.FeatureNetworkSettings
     preparation_keys = types.FeatureNetworkSettings.preparation_keys
     # The table's thresholds are the setting's default: validation essays would judge them badly.

@@ -15,11 +15,12 @@ from study.features.scaling import Matrix
 from study.features.selection import selected
 from study.metrics.agreement import qwk
 from study.metrics.scale import Floats
+from study.scorers.neural.compiled_steps import CompiledTrainer
 from study.scorers.neural.devices import repeatable
 from study.scorers.neural.fb_nn import FeedForwardNetwork
 from study.scorers.neural.network import Start
 from study.scorers.neural.settings import FeatureNetworkSettings
-from study.scorers.neural.training import Trainer, predict
+from study.scorers.neural.training import predict
 
 BRIEF = FeatureNetworkSettings(learning_rate=0.003, batch_size=32, max_epochs=4)
 MOST_ESSAYS = 2400
@@ -58,6 +59,6 @@ def _held_out(table: Matrix, scores: Floats, fold_of: NDArray[np.intp]) -> Float
         for fold in np.unique(fold_of):
             rest, held = order[fold_of[order] != fold][:MOST_ESSAYS], fold_of == fold
             network = FeedForwardNetwork(Start.of(features[rest], gold[rest]), BRIEF)
-            trained = Trainer(network, features[rest], gold[rest], BRIEF, 0).run(None, None)
+            trained = CompiledTrainer(network, features[rest], gold[rest], BRIEF, 0).run(None, None)
             predicted[held] = predict(trained, features[held])[:, 0]
     return predicted

@@ -11,7 +11,7 @@ from torch.optim.adamw import adamw
 
 from study.errors import StudyError
 from study.metrics.scale import Floats
-from study.scorers.contract import Sample, Validation
+from study.scorers.contract import Rows, Sample, Validation
 from study.scorers.neural.batching import shuffled_batches, sorted_batches
 from study.scorers.neural.network import Network
 from study.scorers.neural.settings import NetworkSettings
@@ -26,7 +26,7 @@ class Trainer:
         self.network, self.essays, self.gold, self.settings = network, essays, gold, settings
         self.generator = np.random.default_rng(seed)
         self.weights: list[Tensor] = list(network.parameters())
-        # The optimiser's class would take longer over its bookkeeping than FB-NN over a batch.
+        # The optimiser's class would import torch's compiler, which takes longer than a small fit.
         self.optimise = partial(
             adamw,
             exp_avgs=[torch.zeros_like(each) for each in self.weights],
@@ -40,19 +40,30 @@ class Trainer:
             **network.optimiser,
         )
 
-    def epoch(self) -> Network:
-        """Train for one epoch, and give a copy of the network to judge it by."""
-        network, settings = self.network.train(), self.settings
-        result = deepcopy(network)
-        means: list[Tensor] = list(result.parameters())
-        lengths, together = network.lengths(self.essays), network.batches_sorted_together
-        batches = shuffled_batches(lengths, settings.batch_size, together, self.generator)
+    def gradients(self, rows: Rows) -> list[Tensor]:
+        loss = self.network.loss(self.network(self.essays[rows]), self.gold[rows])
+        slopes = torch.autograd.grad(loss, self.weights, materialize_grads=True)
+        # The fused optimiser reads memory in order, whatever the strides.
+        return [slope.contiguous() for slope in slopes]
+
+    def steps(self, batches: list[Rows], averaged: Network) -> None:
+        """Take a step for each batch, leaving the mean of the weights in `averaged`."""
+        means: list[Tensor] = list(averaged.parameters())
         for count, rows in enumerate(batches, 1):
-            slopes = network.gradients(self.weights, self.essays[rows], self.gold[rows])
+            slopes = self.gradients(rows)
             with torch.no_grad():
                 self.optimise(self.weights, slopes)
                 torch._foreach_lerp_(means, self.weights, 1 / count)
-        return result if settings.average_weights else deepcopy(network)
+
+    def epoch(self) -> Network:
+        """Train for one epoch, and give a copy of the network to judge it by."""
+        network, settings = self.network.train(), self.settings
+        lengths, together = network.lengths(self.essays), network.batches_sorted_together
+        averaged = deepcopy(network)
+        self.steps(
+            shuffled_batches(lengths, settings.batch_size, together, self.generator), averaged
+        )
+        return averaged if settings.average_weights else deepcopy(network)
 
     def run(self, held_out: Any, validation: Validation | None) -> Network:
         """The network of the best epoch, or of the last if none can be judged."""
