@@ -6,6 +6,7 @@ from typing import Any
 # Loaded on first use, so that `study --help` and `study fit` pay only for what they need.
 _HOMES = {
     "StudyError": "study.errors",
+    "advise": "study.advice",
     "analyze": "study.execution.reporting",
     "compare": "study.stats",
     "evaluate": "study.evaluation",

@@ -9,7 +9,7 @@ import click
 
 from study.errors import StudyError
 
-COMMANDS = ("run", "plan", "analyze", "fit", "evaluate", "splits")
+COMMANDS = ("init", "run", "plan", "analyze", "fit", "evaluate", "advise", "splits", "schema")
 
 
 class Commands(click.Group):

@@ -1,0 +1,190 @@
+"""`study.advise`: from a run's learning curves to the curves of the prompts asked about."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import inf
+from numbers import Real
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from study.advice.curves import MOST_RESPONSES
+from study.advice.observed import Observed, read_curves
+from study.advice.population import FEWEST_PAIRS, Population, fit_population
+from study.advice.result import Advice, Costs, Outlook
+from study.advice.second_ratings import Payoff, measure_payoff
+from study.corpora.responses import Responses
+from study.errors import StudyError, listed
+from study.hashing import generator
+from study.render.numbers import counted
+
+if TYPE_CHECKING:
+    from study.advice.pilot_file import PilotSource
+    from study.execution.running import Run
+
+FEW_PROMPTS, FEW_DRAWS, LARGEST_R_HAT = 8, 100, 1.2
+# An agreement that is simply stated is taken as exact.
+EXACT = 1e9
+
+
+def advise(
+    run: "str | PathLike[str] | Run",
+    target: float = 0.7,
+    *,
+    scorer: str | None = None,
+    size: int | None = None,
+    level: float = 0.8,
+    agreement: float | None = None,
+    words: float | None = None,
+    pilot: "PilotSource | None" = None,
+    columns: Mapping[str, str] | None = None,
+    scale: Sequence[float] | None = None,
+    rating_scale: Sequence[float] | None = None,
+    rating_cost: float | None = None,
+    response_cost: float | None = None,
+) -> Advice:
+    """How many scored responses each of a run's prompts needs to reach a `target` QWK.
+
+    With `agreement` (the raters' correlation), `words` (the mean length) or a `pilot` (a table of
+    scored responses), the advice is for a new prompt instead. QWK is also forecast at `size`, by
+    default the run's largest. There, `rating_cost` and `response_cost` (that of collecting one
+    unscored response) weigh second ratings against more responses.
+    """
+    _check_between(0, 1, target=target, level=level)
+    _check_between(0, 1, agreement=agreement, closed=True)
+    _check_between(1, MOST_RESPONSES, size=size, words=words, closed=True)
+    _check_between(0, inf, rating_cost=rating_cost)
+    _check_between(0, 1e12, response_cost=response_cost, closed=True)
+    if response_cost is not None and rating_cost is None:
+        raise StudyError("A response's cost is weighed against a rating's.", "Add --rating-cost.")
+    if pilot is None and (columns or scale or rating_scale):
+        raise StudyError("Columns and scales describe a pilot.", "Add --pilot FILE.")
+    conditions, about = read_curves(getattr(run, "out", run), scorer)
+    design, notes, outlooks = about["design"], [], []
+    stated = {} if words is None else {"words": words}
+    stated |= {} if agreement is None else {"agreement": agreement, "n_double": EXACT, "ratings": 1}
+    responses = None
+    if pilot is not None:
+        from study.advice.pilot_file import read_pilot
+
+        responses = read_pilot(pilot, design, columns or {}, scale, rating_scale)
+        notes += [f"Left out of {e.where}: {e.count:,}, {e.reason}." for e in responses.exclusions]
+    if failed := len(about["failures"]):
+        notes.append(f"The run is incomplete: {failed:,} of its cells failed.")
+
+    for observed in conditions:
+        if agreement is not None and not _is_double_scored(observed):
+            cause = "The run has no second ratings, so it cannot tell what agreement does."
+            raise StudyError(cause, "Leave out --agreement, or map `second_score` in the design.")
+        rng = generator(design["seed"], "advice", observed.scorer, observed.sampling)
+        population = fit_population(observed.facts, observed.points, rng)
+        adviser = _Adviser(observed, population, rng)
+        if responses is not None:
+            outlooks += adviser.of_pilots(responses, stated, design)
+        else:
+            outlooks += [adviser.of_new("new prompt", stated)] if stated else adviser.of_own()
+        prefix = f"{observed.scorer}, {observed.sampling}: " * (len(conditions) > 1)
+        notes += [prefix + note for note in adviser.notes]
+    largest = max(each.points.train_size.max() for each in conditions)
+    costs = None if rating_cost is None else Costs(rating_cost, response_cost or 0)
+    return Advice(outlooks, target, int(size or largest), level, costs, about["simulated"], notes)
+
+
+def _check_between(low: float, high: float, closed: bool = False, **values: Any) -> None:
+    for name, value in values.items():
+        if value is None and name not in ("target", "level"):
+            continue
+        if not isinstance(value, Real) or not (
+            low < value < high or (closed and value in (low, high))
+        ):
+            limits = f"above {low}" if high == inf else f"between {low} and {high:,.0f}"
+            raise StudyError(f"{name} cannot be {value!r}.", f"Give a number {limits}.")
+
+
+def _is_double_scored(observed: Observed) -> bool:
+    return bool(_rated(observed.facts).any())
+
+
+def _rated(facts: Any) -> Any:
+    """Whether enough responses have two ratings for their agreement to be used."""
+    return (facts["n_double"] >= FEWEST_PAIRS) & np.isfinite(facts["agreement"])
+
+
+class _Adviser:
+    """One fitted population, and what the reader should be told of the advice drawn from it."""
+
+    def __init__(
+        self, observed: Observed, population: Population, rng: np.random.Generator
+    ) -> None:
+        self.observed, self.population, self.rng = observed, population, rng
+        self.payoff: Payoff = measure_payoff(population, observed.second_ratings)
+        self.notes = list(observed.notes)
+        if population.r_hat > LARGEST_R_HAT:
+            self.notes.append(
+                f"The sampler has not settled (R-hat {population.r_hat:.2f}): intervals are rough."
+            )
+        if len(observed.facts) < FEW_PROMPTS:
+            self.notes.append(
+                f"With {counted(len(observed.facts), 'prompt')} in the run, the priors do much of "
+                "the work, above all for new prompts and beyond the sizes seen."
+            )
+
+    def of_own(self) -> Iterator[Outlook]:
+        facts, sizes = self.observed.facts, self.observed.points.groupby("prompt").train_size
+        for at, (prompt, known) in enumerate(facts.iterrows()):
+            seen = sizes.get_group(prompt)
+            yield self._outlook(str(prompt), self.population.curves[:, at], dict(known), seen)
+        if len(unrated := facts.index[~_rated(facts)]):
+            self.notes.append(f"Too few second ratings to find a ceiling: {listed(unrated)}.")
+
+    def of_pilots(
+        self, responses: Responses, stated: dict[str, float], design: dict[str, Any]
+    ) -> Iterator[Outlook]:
+        from study.advice.pilot import pilot_curve, pilot_facts, recipe_of
+
+        recipe = recipe_of(design, self.observed.scorer)
+        for at, prompt in enumerate(responses.prompts):
+            rows = responses.rows_of(at)
+            curve = pilot_curve(responses, rows, recipe, design["seed"], design["ties"])
+            known = pilot_facts(responses, rows)
+            if not (_rated(known) and _is_double_scored(self.observed)):
+                del known["agreement"], known["n_double"]
+            reached = "; ".join(f"{r.qwk:.3f} with {r.train_size:,}" for r in curve.itertuples())
+            self.notes.append(
+                f"Cross-validated QWK in the {len(rows):,} responses of {prompt.name}: {reached}."
+            )
+            yield self.of_new(prompt.name, known | stated | {"ratings": known["ratings"]}, curve)
+
+    def of_new(self, name: str, known: dict[str, float], pilot: Any = None) -> Outlook:
+        facts = self.observed.facts
+        curves, worth = self.population.new_prompt(known, pilot, self.rng)
+        if worth < FEW_DRAWS:
+            self.notes.append(
+                f"The curve of {name} is unlike the run's: do not rely on this advice."
+            )
+        for key, noun in (("agreement", "agreement"), ("words", "length")):
+            low, high = facts[key].min(), facts[key].max()
+            if key not in known:
+                if facts[key].count():
+                    self.notes.append(f"The {noun} of {name} is taken to be like the run's.")
+            elif not low <= known[key] <= high:
+                self.notes.append(
+                    f"The {noun} of {name}, {known[key]:.3g}, is outside the run's range "
+                    f"({low:.3g} to {high:.3g}), so its effect is extrapolated."
+                )
+        unknown = {"agreement": np.nan, "n_double": 0, "words": np.nan, "ratings": 1}
+        return self._outlook(name, curves, unknown | known, self.observed.points.train_size)
+
+    def _outlook(self, name: str, curves: Any, known: Mapping[Any, float], seen: Any) -> Outlook:
+        return Outlook(
+            scorer=self.observed.scorer,
+            sampling=self.observed.sampling,
+            prompt=name,
+            agreement=known["agreement"] if _rated(known) else np.nan,
+            words=known["words"],
+            ratings=int(known["ratings"]),
+            trained_on_one=self.observed.one_rating or known["ratings"] == 1,
+            seen=(int(seen.min()), int(seen.max())),
+            curves=curves,
+            payoff=self.payoff,
+        )

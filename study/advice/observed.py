@@ -1,0 +1,125 @@
+"""A finished run's learning curves, in the form that the curve model takes."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from study.analyses.base import Evidence
+from study.errors import StudyError, suggestion
+from study.execution import folder
+from study.execution.evidence import read_run
+
+
+@dataclass(frozen=True)
+class Observed:
+    """The curves of one scorer under one sampling scheme."""
+
+    scorer: str
+    sampling: str
+    facts: pd.DataFrame  # By prompt: agreement, n_double, ratings, words, spread.
+    points: pd.DataFrame  # A row for each prompt and size.
+    second_ratings: pd.DataFrame  # By prompt and size: the QWK that they added, if they were tried.
+    one_rating: bool  # Whether training took one rating even where the score is made of two.
+    notes: list[str]
+
+
+def read_curves(
+    run: str | PathLike[str], scorer: str | None = None
+) -> tuple[list[Observed], dict[str, Any]]:
+    """Each scorer's curves, and the run's manifest."""
+    about = folder.read_manifest(Path(run))
+    if "design" not in about:
+        remedy = "Give the folder that `study run` wrote, such as reports/advice."
+        raise StudyError("There is no finished run here.", remedy, run)
+    evidence, schemes = read_run(Path(run), about), about["design"]["sampling"]
+    results = evidence.results
+    results = results[results.sampling.map(lambda name: schemes[name]["scheme"]) == "nested"]
+    sizes = results.dropna(subset="qwk").groupby(["scorer", "sampling"]).train_size
+    curves = [key for key, count in sizes.nunique().items() if count > 1]
+    if not curves:
+        remedy = "Run a design with `scheme: nested` and two or more train_sizes."
+        raise StudyError("This run has no learning curves.", remedy, run)
+    scorers = [name for name, _ in curves]
+    if scorer is not None and scorer not in scorers:
+        raise StudyError(f"Scorer '{scorer}' has no curves.", suggestion(scorer, scorers), run)
+    chosen = [key for key in curves if scorer in (None, key[0])]
+    return [_observed(evidence, *key, schemes[key[1]]) for key in chosen], about
+
+
+def _observed(evidence: Evidence, scorer: str, sampling: str, scheme: dict[str, Any]) -> Observed:
+    results, notes = evidence.results, []
+    results = results[(results.scorer == scorer) & (results.sampling == sampling)]
+    labels = scheme.get("labels") or {}
+    plain = {each["rating"]: name for name, each in labels.items() if not each["noise"]}
+    second_ratings, rating = _gains(results, plain), "score"
+    if labels:
+        usable = [each for each in ("score", "first", "second") if each in plain]
+        if not usable:
+            cause = f"Every labelling of '{sampling}' adds noise or averages ratings."
+            raise StudyError(cause, "Add one that does neither, such as `first: {rating: first}`.")
+        rating = usable[0]
+        results = results[results.labels == plain[rating]]
+        notes.append(f"The curves are those with the training labels '{plain[rating]}'.")
+    usable_rows = results.qwk.notna() & (results.human_sd > 0)
+    if left_out := int((~usable_rows).sum()):
+        notes.append(f"Results left out because their test scores never vary: {left_out:,}.")
+    results = results[usable_rows]
+    if results.empty:
+        raise StudyError(f"The test scores of '{sampling}' never vary.", "Use larger test sets.")
+    assert evidence.prompts is not None
+    prompts = evidence.prompts.set_index("prompt").loc[results.prompt.unique()]
+    facts = pd.DataFrame(
+        {
+            "agreement": prompts.human_human_correlation.astype(float),
+            "n_double": prompts.n_double_scored,
+            "ratings": 1 + prompts.index.isin(_resolved(evidence)),
+            "words": prompts.mean_words,
+            "spread": results.groupby("prompt").human_sd.mean() / prompts.score_step,
+        },
+        prompts.index,
+    )
+    points = _points(results, prompts.n_responses, scheme["redraw_test"])
+    return Observed(scorer, sampling, facts, points, second_ratings, rating != "score", notes)
+
+
+def _resolved(evidence: Evidence) -> list[str]:
+    """The prompts whose score is not simply the first rating."""
+    rows = evidence.predictions
+    if rows is None or "first_rating" not in rows:
+        return []
+    return list(rows.prompt[rows.first_rating.notna() & (rows.first_rating != rows.human)].unique())
+
+
+def _points(results: pd.DataFrame, n_responses: pd.Series, redrawn: bool) -> pd.DataFrame:
+    points = results.groupby(["prompt", "train_size"], as_index=False).agg(
+        qwk=("qwk", "mean"), variance=("qwk", "var"), n=("qwk", "size"), n_test=("n_test", "first")
+    )
+    total = points.prompt.map(n_responses)
+
+    def worth(overlap: pd.Series) -> pd.Series:
+        """Replicates come from one pool of responses, so they count for less as they exhaust it."""
+        return 1 / (overlap + (1 - overlap) / points.n)
+
+    overlap = points.train_size / (total if redrawn else total - points.n_test)
+    df = np.where(overlap <= 0.5, points.n - 1, 0)
+    return points.assign(
+        samples=worth(overlap),
+        test_sets=worth(points.n_test / total) if redrawn else 1,
+        overlap=overlap,
+        df=df,
+        scatter=points.variance.fillna(0) * df,
+    )
+
+
+def _gains(results: pd.DataFrame, plain: dict[str, str]) -> pd.DataFrame:
+    """Training on the mean of two ratings, against the first, with the same samples."""
+    single = next((plain[each] for each in ("first", "second") if each in plain), None)
+    if single is None or "mean" not in plain:
+        return pd.DataFrame(columns=["prompt", "train_size", "gain"])
+    qwk = results.set_index(["prompt", "train_size", "replicate"])
+    gain = qwk.qwk[qwk.labels == plain["mean"]] - qwk.qwk[qwk.labels == single]
+    return gain.dropna().groupby(["prompt", "train_size"]).mean().reset_index(name="gain")

@@ -1,0 +1,88 @@
+"""The start of a new prompt's learning curve, by cross-validation within a pilot."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from study.corpora.corpus import Rows
+from study.corpora.responses import Responses
+from study.design.document import Document
+from study.design.scorers import Trained, read_scorer
+from study.errors import StudyError
+from study.hashing import generator
+from study.metrics.moments import Moments
+from study.metrics.scale import Ties
+from study.scorers.contract import Hardware, Pool, Prompt, Sample
+from study.scorers.judging import Judge
+from study.scorers.tuning import Recipe, train
+
+FOLDS = 5
+SHARES = (1, 1 / 2, 1 / 4)  # Of the other folds. The largest goes first, and the rest reuse it.
+SMALLEST_PILOT, LARGEST_PILOT = 50, 5000
+
+
+def pilot_curve(
+    responses: Responses, rows: Rows, recipe: Recipe, seed: int, ties: Ties = "even"
+) -> pd.DataFrame:
+    """The QWK of all of one prompt's `rows`, each predicted from other folds, at three sizes."""
+    prompt = responses.prompts[responses.prompt_of[rows[0]]]
+    if not SMALLEST_PILOT <= len(rows) <= LARGEST_PILOT:
+        raise StudyError(
+            f"Prompt {prompt.name} has {len(rows):,} scored responses.",
+            f"A pilot takes from {SMALLEST_PILOT} to {LARGEST_PILOT:,}; more belong in a run.",
+        )
+    rows = generator(seed, "pilot").permutation(rows)
+    scores, positions = responses.scores[rows], np.arange(len(rows))
+    if np.ptp(scores) == 0:
+        raise StudyError(f"All responses to {prompt.name} have one score.", "Score more of them.")
+    owners = np.zeros(len(rows), int)
+    pool = Pool(responses.texts(rows), owners, [Prompt(prompt.name, prompt.title, prompt.wording)])
+    scorer = recipe.kind(pool, recipe.settings, Hardware())
+    judge = Judge(owners, [prompt.scale], recipe.kind.unit_scores)
+    second = prompt.rating_scale.convert(responses.ratings[rows, 1], prompt.scale)
+    reads_second = recipe.kind.reads_second_ratings(recipe.settings)
+    sample = judge.for_training(Sample(positions, scores, None, second if reads_second else None))
+
+    folds = np.array_split(positions, FOLDS)
+    sizes = [round(share * (len(rows) - len(folds[0]))) for share in SHARES]
+    predicted = np.empty((len(sizes), len(rows)))
+    for held in folds:
+        # Each fold starts its sample elsewhere, so that the small samples overlap little.
+        others = np.roll(positions, -held[-1] - 1)
+        for at_size, size in zip(predicted, sizes, strict=True):
+            model = train(scorer, recipe, sample.take(others[:size]), judge, seed)
+            at_size[held] = judge.on_own_scale(held, model.predict(scorer, held)[:, 0])
+    return pd.DataFrame(
+        {
+            "train_size": sizes,
+            "qwk": [float(Moments.of(scores, prompt.scale.round(p, ties)).qwk) for p in predicted],
+            "samples": [min(FOLDS, len(rows) / size) for size in sizes],
+            "n_test": len(rows),
+        }
+    )[::-1].reset_index(drop=True)
+
+
+def pilot_facts(responses: Responses, rows: Rows) -> dict[str, float]:
+    """What the pilot alone says of its prompt, under the names that `Observed.facts` has."""
+    ratings = responses.ratings[rows]
+    double = np.isfinite(ratings).all(axis=1)
+    prompt = responses.prompts[responses.prompt_of[rows[0]]]
+    return {
+        "agreement": float(Moments.of(*ratings[double].T).pearson),
+        "n_double": int(double.sum()),
+        "ratings": 2 if (responses.scores[rows] != ratings[:, 0])[double].any() else 1,
+        "words": float(responses.words[rows].mean()),
+        "spread": float(responses.scores[rows].std() / prompt.scale.step),
+    }
+
+
+def recipe_of(design: Mapping[str, Any], scorer: str) -> Recipe:
+    """A scorer of a run's resolved design."""
+    designed = read_scorer(Document(design["scorers"][scorer]), ())
+    if not isinstance(designed, Trained) or designed.recipe.kind.needs_traits:
+        remedy = "Choose another with --scorer, or add the pilot to the design as a prompt."
+        raise StudyError(f"Scorer '{scorer}' cannot be trained on a pilot.", remedy)
+    designed.recipe.kind.resources(designed.recipe.settings)
+    return designed.recipe

@@ -1,0 +1,124 @@
+"""Advice as a reader sees it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from textwrap import fill
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from study.advice.curves import MOST_RESPONSES
+from study.render.model import Column, Table
+from study.render.numbers import counted, spell
+from study.render.text import to_text
+
+if TYPE_CHECKING:
+    from study.advice.prompts_needed import Power
+    from study.advice.result import Advice
+
+SIMULATED = "Simulated data: this says nothing about real prompts."
+
+
+def as_text(tables: Sequence[Table], notes: Sequence[str], simulated: bool) -> str:
+    parts = [SIMULATED] * simulated + [to_text(table) for table in tables]
+    remarks = "\n".join(fill(f"Note: {note}", 100, subsequent_indent="  ") for note in notes)
+    return "\n\n".join([*parts, remarks]).rstrip()
+
+
+def written(answer: "Advice | Power", frames: Mapping[str, pd.DataFrame | None], form: str) -> str:
+    """As text, LaTeX or JSON. In JSON an infinite or missing number is null."""
+    if form == "text":
+        return repr(answer)
+    if form == "latex":
+        from study.render.latex import to_latex
+
+        remarks = [f"% {' '.join(note.split())}" for note in answer.notes]
+        return "\n".join([*map(to_latex, answer.tables()), *remarks])
+    records = {
+        name: json.loads(frame.to_json(orient="records", double_precision=15))
+        for name, frame in frames.items()
+        if frame is not None
+    }
+    return json.dumps({"simulated": answer.simulated, **records, "notes": answer.notes}, indent=1)
+
+
+def advice_tables(advice: "Advice") -> list[Table]:
+    made = [_sizes(advice)]
+    if advice.purchases is not None:
+        made.append(_purchases(advice, advice.purchases))
+    return [replace(t, notes=[*t.notes, *["Simulated data."] * advice.simulated]) for t in made]
+
+
+def _keys(frame: pd.DataFrame) -> list[Column]:
+    varying = [key for key in ("scorer", "sampling") if frame[key].nunique() > 1]
+    return [
+        *(Column(key, key.capitalize(), repeats=False) for key in varying),
+        Column("prompt", "Prompt"),
+    ]
+
+
+def _about(size: float) -> str:
+    """Two significant digits, which is more than the curves can promise."""
+    return "never" if np.isinf(size) else spell(float(f"{size:.2g}"), "count")
+
+
+def _sizes(advice: "Advice") -> Table:
+    forecast, interval = advice.forecast(), f"{100 * advice.level:g}% interval"
+    frame = advice.sizes.join(forecast[["qwk", "qwk_low", "qwk_high"]])
+    frame["needed"] = frame["size"].map(_about) + np.where(frame.extrapolated, "*", "")
+    frame["between"] = frame.size_low.map(_about) + " to " + frame.size_high.map(_about)
+    frame["between"] = frame.between.mask(np.isinf(frame.size_low))
+    frame["beyond"] = np.where(forecast.extrapolated, "*", "")
+    at_size, needed = f"QWK with {advice.size:,}", "Responses needed"
+    columns = [
+        *_keys(frame),
+        Column("ceiling", "Ceiling", "number", 2),
+        Column("plateau", "Plateau", "number", 2),
+        Column("qwk", "Median", "number", 2, at_size),
+        Column("qwk_low", interval, "number", 2, at_size, upper="qwk_high"),
+        *[Column("beyond", "", spanner=at_size, missing="")] * bool(forecast.extrapolated.any()),
+        Column("needed", "Median", spanner=needed),
+        Column("between", interval, spanner=needed),
+        Column("p_reachable", "Chance", "number", 2),
+        Column("verdict", "Verdict"),
+    ]
+    notes = [
+        "The ceiling is set by the raters' agreement; the plateau is where the curve levels off.",
+        f"Chance is that of reaching the target with at most {MOST_RESPONSES:,} responses.",
+        *["* Extrapolated beyond the training sizes seen."]
+        * bool(frame.extrapolated.any() or forecast.extrapolated.any()),
+    ]
+    scorers = frame.scorer.unique()
+    caption = f"Scored responses for a QWK of {advice.target:g}"
+    return Table("sizes", caption + f" ({scorers[0]})" * (len(scorers) == 1), frame, columns, notes)
+
+
+def _purchases(advice: "Advice", frame: pd.DataFrame) -> Table:
+    interval = f"{100 * advice.level:g}% interval"
+    columns = _keys(frame)
+    for kind, spanner in (("responses", "Gain from responses"), ("ratings", "Gain from ratings")):
+        key = f"gain_{kind}"
+        columns += [
+            Column(key, "Median", "number", spanner=spanner),
+            Column(f"{key}_low", interval, "number", spanner=spanner, upper=f"{key}_high"),
+        ]
+    columns += [Column("ratings_worth", "Worth", "count"), Column("buy", "Buy")]
+    notes = ["Gains are in QWK. Worth is the number of responses that the second ratings equal."]
+    for key, payoff in {(o.scorer, o.sampling): o.payoff for o in advice.outlooks}.items():
+        notes.append(
+            f"For {key[0]}, second ratings paid {payoff.estimate:.2f} times what theory predicts "
+            f"(standard error {payoff.std_error:.2f}, {counted(payoff.n_prompts, 'prompt')}), "
+            "and the gains allow for it."
+            if payoff.n_prompts
+            else f"For {key[0]}, the gain from second ratings is theory, not measured: to measure "
+            "it, give the scheme `labels: {first: {rating: first}, both: {rating: mean}}`."
+        )
+    if frame.extrapolated.any():
+        notes.append("Some gains are extrapolated beyond the training sizes seen.")
+    caption = (
+        f"For the same money: {frame.more_responses[0]:,} more responses, "
+        f"or a second rating of {advice.size:,}"
+    )
+    return Table("purchases", caption, frame, columns, notes)
