@@ -38,13 +38,22 @@ def _as_typed(value: Any) -> Any:
     return getattr(value, "spelling", str(value)) if isinstance(value, int | float) else value
 
 
-Label = Annotated[str, BeforeValidator(_as_typed)]
+Label = Annotated[str, BeforeValidator(_as_typed, json_schema_input_type=str | float)]
 
 
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+class _OneOrMore:
+    """For `Annotated[list[...], OneOrMore]`: a lone value stands for a list of one."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        listed = BeforeValidator(
+            lambda value: value if isinstance(value, list | tuple) else [value]
+        )
+        return listed.__get_pydantic_core_schema__(source, handler)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        several = handler(schema)
+        return {"anyOf": [several, several.get("items", {})]}
 
 
-# For `Annotated[list[...], OneOrMore]`: a lone value stands for a list of one.
-OneOrMore = BeforeValidator(_as_list)
+OneOrMore = _OneOrMore()
 Labels = Annotated[list[Label], OneOrMore]

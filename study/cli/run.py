@@ -22,6 +22,7 @@ from study.cli.options import design_options, out_option
 @click.option(
     "--report/--no-report", default=True, help="Analyse and report, or stop at results.csv."
 )
+@click.option("--cluster", metavar="ADDRESS", help="Train on this dask.distributed scheduler.")
 def command(
     design: Path,
     data: Path | None,
@@ -30,12 +31,22 @@ def command(
     jobs: int | None,
     device: str,
     report: bool,
+    cluster: str | None,
 ) -> None:
     """Run what is not yet stored, then analyse and report."""
     from study.execution.running import IncompleteRunWarning, run
 
     warnings.simplefilter("ignore", IncompleteRunWarning)
-    done = run(design, out, data=data, jobs=jobs, device=device, set=overrides, report=report)
+    done = run(
+        design,
+        out,
+        data=data,
+        jobs=jobs,
+        device=device,
+        set=overrides,
+        cluster=cluster,
+        report=report,
+    )
     click.echo(repr(done))
     for finding in done.findings:
         click.echo(f"- {finding}")

@@ -15,9 +15,9 @@ from study.cli.options import PATH, design_options
 def command(design: Path, data: Path | None, overrides: tuple[str, ...], out: Path | None) -> None:
     """Export a design's splits, for a scorer that runs elsewhere."""
     from study.errors import StudyError
-    from study.execution.folder import writing
     from study.execution.imported import splits_table, texts_table
     from study.execution.planning import plan
+    from study.files.atomic import writing
     from study.render.spreadsheet import write_csv
 
     planned = plan(design, data=data, set=overrides)

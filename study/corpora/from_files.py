@@ -32,9 +32,12 @@ class _Reader:
         self.columns = self.layout.columns | spec.columns.model_dump(exclude_none=True)
         self.paths = self._find(base / Path(spec.path or spec.reader).expanduser())
         self.used = list(self.paths)
-        prompts_file = base / spec.scales if spec.scales else self._beside("prompts.csv")
+        if isinstance(spec.scales, str):
+            self.used.append(base / spec.scales)
+        prompts_file = (
+            self.used[-1] if isinstance(spec.scales, str) else self._beside("prompts.csv")
+        )
         self.book = PromptBook(name, spec, self.layout, prompts_file)
-        self.used += [prompts_file] if spec.scales and prompts_file else []
         self.codes = {_as_code(code) for code in (*self.layout.unscorable, *spec.unscorable)}
         self.prompts: dict[str, PromptFacts] = {}
         self.exclusions: list[Exclusion] = []
@@ -92,6 +95,7 @@ class _Reader:
             list(columns.values()),
             encoding=spec.encoding,
             separator=spec.separator,
+            sheet=spec.sheet,
             quoted=not raw_quotes,
         )
         self.header = table.header

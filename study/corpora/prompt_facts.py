@@ -23,12 +23,16 @@ SCALE_COLUMNS = {
 
 class PromptBook:
     def __init__(self, corpus: str, spec: CorpusSpec, layout: Layout, file: Path | None) -> None:
-        self.corpus, self.spec, self.layout, self.file = corpus, spec, layout, file
+        self.corpus, self.spec, self.layout = corpus, spec, layout
         self.rows: dict[str, dict[str, Any]] = {}
         if file:
             title_columns = (*filter(None, [spec.columns.prompt]), *TITLE_COLUMNS)
             table = read_table(file, (*title_columns, "min", "max", "min_score", "max_score"))
-            self.rows = _rows_by_title(table, title_columns, with_scales=bool(spec.scales))
+            self.rows = _rows_by_title(
+                table, title_columns, with_scales=isinstance(spec.scales, str)
+            )
+        for title, scale in spec.scales.items() if isinstance(spec.scales, dict) else ():
+            self.rows.setdefault(title, {})["scale"] = scale.scale()
 
     def facts(self, title: str, in_table: dict[str, str | None]) -> PromptFacts:
         """`in_table` holds what the prompt's own responses say, such as its dataset."""
@@ -42,8 +46,7 @@ class PromptBook:
         known |= {key: value.scale() for key, value in declared.items() if value}
         if "scale" not in known:
             titles = self.rows if spec.scales else layout.prompts
-            where = f"in {self.file}" if spec.scales else f"for {spec.reader}"
-            remedy = f"Scales are known {where} for these prompts: {listed(titles)}."
+            remedy = f"Declare it under `scales`. These prompts have one: {listed(titles)}."
             raise StudyError(f"Prompt '{title}' has no scale.", remedy)
         scale = known.pop("scale")
         known["category"] = layout.category_names.get(known.get("category"), known.get("category"))  # type: ignore[arg-type]

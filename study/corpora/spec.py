@@ -56,11 +56,12 @@ class CorpusSpec(Spec):
     path: Label | None = None
     encoding: str | None = None
     separator: str | None = Field(None, min_length=1, max_length=1)
+    sheet: Label | None = None
     columns: Columns = Columns()
     attributes: Annotated[dict[str, Label], BeforeValidator(_named_after_themselves)] = {}
     traits: Labels = []
     scale: ScaleSpec | None = None
-    scales: Label | None = None
+    scales: dict[Label, ScaleSpec] | Label | None = None
     rating_scale: ScaleSpec | None = None
     trait_scale: ScaleSpec | None = None
     unscorable: Labels = []

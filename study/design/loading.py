@@ -24,7 +24,7 @@ Source = str | PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Sequence[str]
 
 
-class _Outline(Spec):
+class Outline(Spec):
     title: Label = ""
     seed: int = Field(1, ge=0)
     ties: Literal["even", "up"] = "even"
@@ -75,7 +75,7 @@ def load_design(source: Source, overrides: Overrides = ()) -> Design:
             document.put(override, overrides[override])
         else:
             document.assign(override)
-    outline = document.validate(_Outline, ())
+    outline = document.validate(Outline, ())
     name = document.path.stem if document.path else "study"
     sampling = {
         each: document.validate(document.choose(keys, "scheme", SCHEMES), keys)
@@ -115,7 +115,7 @@ def read_analyses(document: Document, keys: Keys) -> dict[str, Analysis]:
     return analyses
 
 
-def _check_references(document: Document, sampling: dict[str, Scheme], outline: _Outline) -> None:
+def _check_references(document: Document, sampling: dict[str, Scheme], outline: Outline) -> None:
     within = [name for name, scheme in sampling.items() if isinstance(scheme, LeavePromptsOut)]
     for name, scheme in sampling.items():
         for scorer in scheme.scorers or ():

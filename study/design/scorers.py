@@ -28,7 +28,7 @@ class Imported(Spec):
         return self.model_dump()
 
 
-class _Block(Spec):
+class ScorerBlock(Spec):
     model: str
     settings: dict[str, Any] = {}
     search: dict[str, Annotated[list[Any], OneOrMore, Field(min_length=1)]] | None = None
@@ -55,14 +55,14 @@ def read_scorer(document: Document, keys: Keys) -> DesignedScorer:
     kind = scorer_type(model)
     given = document.mapping(keys)
     # Any setting may also stand directly under the scorer, as `features` usually does.
-    direct = {key: value for key, value in given.items() if key not in _Block.model_fields}
-    valid = [*_Block.model_fields, *kind.settings_type.model_fields]
+    direct = {key: value for key, value in given.items() if key not in ScorerBlock.model_fields}
+    valid = [*ScorerBlock.model_fields, *kind.settings_type.model_fields]
     for key in direct:
         if key not in valid:
             raise document.error(
                 (*keys, key), f"'{key}' is not a key here.", suggestion(key, valid)
             )
-    block = document.validate(_Block, keys, {key: given[key] for key in given.keys() - direct})
+    block = document.validate(ScorerBlock, keys, {key: given[key] for key in given.keys() - direct})
     for key in direct.keys() & block.settings.keys():
         raise document.error((*keys, key), f"'{key}' is also under settings.", "Remove one.")
     document.validate(kind.settings_type, keys, direct)

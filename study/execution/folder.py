@@ -2,18 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from study.errors import StudyError
 from study.execution.store import FORMAT_VERSION
-from study.files.atomic import replacing
+from study.files.atomic import replacing, writing
 
 MANIFEST = "manifest.json"
 RESULTS, PREDICTIONS, PROMPTS = "results.csv", "predictions.parquet", "prompt_summary.csv"
 OUR_NAMES = (MANIFEST, RESULTS, PREDICTIONS, PROMPTS, "report.tex", "report.html", "numbers.tex")
+WORKSPACE = ".study"
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -29,49 +33,57 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def claim(folder: Path) -> None:
-    """Make the folder ours, unless that would overwrite someone else's files."""
-    if read_manifest(folder):
-        return
-    if not (folder / "cells").is_dir():
-        for name in filter(lambda name: (folder / name).exists(), OUR_NAMES):
-            cause = f"This folder holds a {name} that study did not write."
-            raise StudyError(cause, "Choose another folder with --out.", folder)
+    """Make the folder ours, unless it holds someone else's files under our names."""
+    taken = [name for name in OUR_NAMES if (folder / name).exists()]
+    if taken and not (read_manifest(folder) or (folder / WORKSPACE).is_dir()):
+        cause = f"This folder holds a {taken[0]} that study did not write."
+        raise StudyError(cause, "Choose another folder with --out.", folder)
     with writing(folder):
-        write_manifest(folder, {}, [])
+        (folder / WORKSPACE).mkdir(parents=True, exist_ok=True)
 
 
-def clear_outputs(folder: Path) -> None:
-    """Remove what the last run wrote, so that none of it can pass for current.
+class Outputs:
+    """Files are written under `staging`, and `publish` moves them into the folder."""
 
-    A file that has been edited since is no longer ours, so it is renamed instead.
-    """
-    for name, written in read_manifest(folder).get("files", {}).items():
-        path = folder / name
-        if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
-            now = _hash(path)
-            if now == written:
-                path.unlink(missing_ok=True)
+    def __init__(self, folder: Path, about: dict[str, Any]) -> None:
+        self.folder, self.about, self.staging = folder, about, folder / WORKSPACE / "staging"
+        self.published: dict[str, str] = {}
+
+    def publish(self) -> None:
+        """Stopped at any point, this leaves no file of ours that the manifest does not list."""
+        paths = sorted(path for path in self.staging.rglob("*") if path.is_file())
+        new = {path.relative_to(self.staging).as_posix(): _hash(path) for path in paths}
+        earlier = read_manifest(self.folder).get("files", {})
+        for name in (earlier | new).keys() - self.published.keys():
+            self._clear(self.folder / name, (earlier.get(name), new.get(name)))
+        self.published |= new
+        head = {"written_by": "study", "format_version": FORMAT_VERSION}
+        with replacing(self.folder / MANIFEST) as scratch:
+            manifest = head | self.about | {"files": self.published}
+            scratch.write_text(json.dumps(manifest, indent=1, ensure_ascii=False), encoding="utf-8")
+        for name in new:
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.staging / name).replace(self.folder / name)
+
+    def _clear(self, path: Path, our_hashes: tuple[str | None, ...]) -> None:
+        """Remove a file that we wrote. Anyone else's, or one edited since, is only renamed."""
+        if path.is_file() and path.resolve().is_relative_to(self.folder.resolve()):
+            if (found := _hash(path)) in our_hashes:
+                path.unlink()
             else:
-                path.replace(path.with_stem(f"{path.stem}.edited-{now[:8]}"))
-
-
-def write_manifest(folder: Path, about: dict[str, Any], written: Iterable[Path]) -> None:
-    files = {path.relative_to(folder).as_posix(): _hash(path) for path in written}
-    manifest = {"written_by": "study", "format_version": FORMAT_VERSION, **about, "files": files}
-    with replacing(folder / MANIFEST) as scratch:
-        scratch.write_text(json.dumps(manifest, indent=1, ensure_ascii=False), encoding="utf-8")
+                path.replace(path.with_stem(f"{path.stem}.edited-{found[:8]}"))
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StudyError(
-            f"Cannot write here: {error.strerror or error}.",
-            "Free some space, close any open results, or choose another folder with --out.",
-            folder,
-        ) from None
+def outputs(folder: Path, about: dict[str, Any]) -> Iterator[Outputs]:
+    """One run at a time writes its outputs, so that two on one folder never mix theirs."""
+    with writing(folder), FileLock(folder / WORKSPACE / "lock"):
+        written = Outputs(folder, about)
+        shutil.rmtree(written.staging, ignore_errors=True)
+        try:
+            yield written
+        finally:
+            shutil.rmtree(written.staging, ignore_errors=True)
 
 
 def _hash(path: Path) -> str:

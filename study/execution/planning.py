@@ -111,6 +111,7 @@ def plan(
     loaded = load_design(design, set)
     base = loaded.document.folder if data is None else Path(data)
     responses = _read_responses(loaded, base)
+    _refuse_too_many_cells(loaded, responses)
     splits, excluded = {}, list(responses.exclusions)
     for name, scheme in loaded.sampling.items():
         with _blamed_on(loaded, ("sampling", name)):
@@ -154,6 +155,17 @@ def _read_responses(design: Design, base: Path) -> Responses:
     return Responses(corpora)
 
 
+def _refuse_too_many_cells(design: Design, responses: Responses) -> None:
+    cells = 0
+    for name, scheme in design.sampling.items():
+        with _blamed_on(design, ("sampling", name)):
+            variants = len(scheme.scorers or design.scorers) * max(len(scheme.labels), 1)
+            cells += scheme.most_splits(responses) * variants
+            if cells > MOST_CELLS:
+                remedy = "Use fewer sizes, replicates or scorers."
+                raise StudyError(f"The design asks for over {MOST_CELLS:,} cells.", remedy)
+
+
 def _with_factors(design: Design, responses: Responses) -> pd.DataFrame:
     described = responses.describe_prompts()
     prompts = described.copy()
@@ -172,9 +184,6 @@ def _with_factors(design: Design, responses: Responses) -> pd.DataFrame:
 
 def _add_cells(made: Plan) -> None:
     design = made.design
-    if sum(map(len, made.splits.values())) * len(design.scorers) > MOST_CELLS:
-        cause = f"The design has over {MOST_CELLS:,} cells."
-        raise design.document.error(("sampling",), cause, "Use fewer sizes, replicates or scorers.")
     for name, scorer in design.scorers.items():
         with _blamed_on(design, ("scorers", name)):
             trainer = (

@@ -25,8 +25,12 @@ SIMULATED = "Simulated data."
 
 
 def report_on_run(
-    planned: "Plan", results: pd.DataFrame, predictions: pd.DataFrame, about: dict[str, Any]
-) -> tuple[list[Section], list[Path]]:
+    planned: "Plan",
+    results: pd.DataFrame,
+    predictions: pd.DataFrame,
+    about: dict[str, Any],
+    out: Path,
+) -> list[Section]:
     evidence = evidence_of_run(results, predictions, planned.prompts, about)
     curves = [name for name, each in planned.design.sampling.items() if each.scheme == "nested"]
     analyses = planned.design.analysis or default_analyses(results, curves)
@@ -35,7 +39,8 @@ def report_on_run(
         methods_section(planned),
         exclusions_section(planned, results, about["failures"]),
     ]
-    return sections, write_report(_report(planned.design.title, sections, about), planned.out)
+    write_report(_report(planned.design.title, sections, about), out)
+    return sections
 
 
 def analyze(
@@ -72,10 +77,10 @@ def _write_analysis(report: Report, evidence: Evidence, out: Path, source: Any) 
     if holds_source or "design" in folder.read_manifest(out):
         raise StudyError("This folder holds results of its own.", "Choose another with --out.", out)
     folder.claim(out)
-    with folder.writing(out):
-        folder.clear_outputs(out)
-        write_csv(evidence.results, out / folder.RESULTS)  # The R and SAS scripts read it.
-        folder.write_manifest(out, {}, [out / folder.RESULTS, *write_report(report, out)])
+    with folder.outputs(out, {}) as outputs:
+        write_csv(evidence.results, outputs.staging / folder.RESULTS)  # For the R and SAS scripts.
+        write_report(report, outputs.staging)
+        outputs.publish()
 
 
 def _sections(analyses: Mapping[str, Analysis], evidence: Evidence) -> list[Section]:

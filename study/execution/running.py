@@ -3,23 +3,27 @@
 import platform
 import sys
 import warnings
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import joblib
 import pandas as pd
 
 from study.design.loading import Overrides, Source
 from study.errors import StudyError
 from study.execution import folder
 from study.execution.cells import Cell
+from study.execution.cluster import Cluster, connected
 from study.execution.imported import import_predictions
 from study.execution.planning import AnyPath, Plan, plan
 from study.execution.results import collect
-from study.execution.workers import check_resources, run_cells
-from study.files.atomic import replacing
+from study.execution.store import Store
+from study.execution.tasks import effort, share_out
+from study.execution.workers import ThisMachine
+from study.progress import progress_bar
 from study.render.model import Section
 from study.render.numbers import counted
 from study.render.spreadsheet import write_csv
@@ -59,6 +63,7 @@ def run(
     jobs: int | None = None,
     device: str = "auto",
     set: Overrides = (),
+    cluster: str | None = None,
     report: bool = True,
 ) -> Run:
     """Run a design, given as a YAML file or as the same mapping.
@@ -70,12 +75,19 @@ def run(
         raise StudyError(
             f"jobs cannot be {jobs}.", "Give 1 or more, or leave it out for all cores."
         )
+    if device not in ("auto", "cpu", "cuda"):
+        raise StudyError(f"'{device}' is not a device.", "Choose from: auto, cpu, cuda.")
     planned = plan(design, out, data=data, set=set)
     n_stored = sum(bool(cell.scored) for cell in planned.cells)
     import_predictions(planned)
-    check_resources([cell for cell in planned.cells if not cell.scored], device)
-    folder.claim(planned.out)
-    n_trained = _train(planned, joblib.cpu_count() if jobs in (None, -1) else jobs, device)
+    pending = [cell for cell in planned.cells if not cell.scored]
+    with (
+        connected(cluster, device)
+        if cluster
+        else nullcontext(ThisMachine(pending, jobs, device)) as workers
+    ):
+        folder.claim(planned.out)
+        n_trained = _train(planned, workers)
 
     loaded = planned.design
     factors = planned.prompts[list(loaded.factors)]
@@ -83,19 +95,16 @@ def run(
     failures = [_failure(cell) for cell in planned.cells if not cell.scored]
     about = _about(planned, failures)
     sections: list[Section] = []
-    written = [planned.out / name for name in (folder.RESULTS, folder.PROMPTS, folder.PREDICTIONS)]
-    with folder.writing(planned.out):
-        folder.clear_outputs(planned.out)
-        write_csv(results, written[0])
-        write_csv(planned.prompts, written[1])
-        with replacing(written[2]) as scratch:
-            predictions.to_parquet(scratch, index=False)
-        folder.write_manifest(planned.out, about, written)
+    with folder.outputs(planned.out, about) as outputs:
+        write_csv(results, outputs.staging / folder.RESULTS)
+        write_csv(planned.prompts, outputs.staging / folder.PROMPTS)
+        predictions.to_parquet(outputs.staging / folder.PREDICTIONS, index=False)
+        outputs.publish()
         if report:
             from study.execution.reporting import report_on_run
 
-            sections, files = report_on_run(planned, results, predictions, about)
-            folder.write_manifest(planned.out, about, written + files)
+            sections = report_on_run(planned, results, predictions, about, outputs.staging)
+            outputs.publish()
     if failures:
         message = f"{counted(len(failures), 'cell')} failed. The first: {failures[0]['error']}"
         warnings.warn(message, IncompleteRunWarning, stacklevel=2)
@@ -113,7 +122,7 @@ def run(
     )
 
 
-def _train(planned: Plan, jobs: int, device: str) -> int:
+def _train(planned: Plan, workers: ThisMachine | Cluster) -> int:
     """The second wave is the cells that take their hyperparameters from the first."""
     trained = 0
     for scorer in planned.design.scorers:
@@ -123,10 +132,26 @@ def _train(planned: Plan, jobs: int, device: str) -> int:
                 cell for cell in cells if cell.is_ready and not (cell.scored or cell.failure)
             ]
             if pending:
-                run_cells(pending, planned.store, jobs, device)
+                _run_cells(pending, planned.store, workers)
                 trained += sum(bool(cell.scored) for cell in pending)
                 planned.load_stored()
     return trained
+
+
+def _run_cells(cells: list[Cell], store: Store, workers: ThisMachine | Cluster) -> None:
+    """Fill in `scored` or `failure` for one scorer's cells. Equal cells are trained once."""
+    by_key: dict[str, list[Cell]] = {}
+    for cell in cells:
+        by_key.setdefault(cell.key, []).append(cell)
+    arriving = workers.outcomes(share_out(first for first, *_ in by_key.values()), store)
+    with progress_bar(cells[0].scorer, sum(map(effort, cells))) as advance:
+        for key, outcome in chain.from_iterable(each.items() for each in arriving):
+            for cell in by_key[key]:
+                if isinstance(outcome, str):
+                    cell.failure = outcome
+                else:
+                    cell.scored = outcome
+                advance(effort(cell))
 
 
 def _failure(cell: Cell) -> dict[str, str]:

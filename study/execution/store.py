@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from study.files.atomic import replacing
+from study.files.atomic import replacing, writing
 from study.metrics.scale import Floats
 from study.scorers.trials import TrialLog
 
@@ -45,7 +45,7 @@ class Store:
 
     def put(self, key: str, scored: Scored) -> None:
         about = {"format": FORMAT_VERSION, "chosen": scored.chosen, "device": scored.device}
-        with replacing(self._cell(key)) as scratch:
+        with writing(self.folder), replacing(self._cell(key)) as scratch:
             encoded = np.frombuffer(json.dumps(about).encode(), np.uint8)
             np.savez(scratch, predicted=scored.predicted, about=encoded)
 

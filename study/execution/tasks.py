@@ -14,6 +14,7 @@ from study.hashing import digest
 from study.metrics.scale import Scale
 from study.scorers.contract import Hardware, Pool, Prompt, Sample, Scorer
 from study.scorers.judging import Judge
+from study.scorers.trials import TrialLog
 from study.scorers.tuning import Recipe, train
 
 Outcomes = dict[str, Scored | str]  # By cell key: its predictions, or why it failed.
@@ -100,36 +101,40 @@ def make_task(cells: Sequence[Cell]) -> Task:
     return Task(pool, [responses.prompts[at].scale for at in positions], preparation, trainings)
 
 
-def run_task(task: Task, store: Store, hardware: Hardware) -> Outcomes:
-    """Train and store the task's cells. One that fails does not stop the others."""
+def run_task(task: Task, store: Store | None, hardware: Hardware) -> Outcomes:
+    """Train the task's cells, storing each as it ends. One that fails does not stop the others."""
     outcomes: Outcomes = {}
     for training in task.trainings:
+        log = store.trial_log(training.search_key) if store else None
         try:
-            scorer = _prepared(task, training.recipe, hardware)
-            judge = Judge(task.pool.prompt_of, task.scales, training.unit_scores)
-            sample = judge.for_training(training.sample)
-            log = store.trial_log(training.search_key)
-            model = train(
-                scorer,
-                training.recipe,
-                sample,
-                judge,
-                training.seed,
-                training.validation_share,
-                log,
-            )
-            for key, rows in training.tests.items():
-                predicted = model.predict(scorer, rows)
-                if not np.isfinite(predicted).all():
-                    raise ArithmeticError("Some predictions are not finite.")
-                predicted[:, 0] = judge.on_own_scale(rows, predicted[:, 0])
-                scored = Scored(predicted, model.chosen, hardware.device)
-                store.put(key, scored)
-                outcomes[key] = scored
+            done = _train(task, training, hardware, log)
         except Exception as error:
-            for key in training.tests:
-                outcomes.setdefault(key, f"{type(error).__name__}: {error}")
+            outcomes |= dict.fromkeys(training.tests, f"{type(error).__name__}: {error}")
+            continue
+        outcomes |= done
+        if store:
+            for key, scored in done.items():
+                store.put(key, scored)
     return outcomes
+
+
+def _train(
+    task: Task, training: Training, hardware: Hardware, log: TrialLog | None
+) -> dict[str, Scored]:
+    scorer = _prepared(task, training.recipe, hardware)
+    judge = Judge(task.pool.prompt_of, task.scales, training.unit_scores)
+    sample = judge.for_training(training.sample)
+    model = train(
+        scorer, training.recipe, sample, judge, training.seed, training.validation_share, log
+    )
+    done = {}
+    for key, rows in training.tests.items():
+        predicted = model.predict(scorer, rows)
+        if not np.isfinite(predicted).all():
+            raise ArithmeticError("Some predictions are not finite.")
+        predicted[:, 0] = judge.on_own_scale(rows, predicted[:, 0])
+        done[key] = Scored(predicted, model.chosen, hardware.device)
+    return done
 
 
 _worker = threading.local()

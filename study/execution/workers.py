@@ -1,6 +1,6 @@
-"""Running a plan's pending cells on this machine's cores and GPUs."""
+"""Running tasks on this machine's cores and GPUs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 
 import joblib
@@ -13,68 +13,71 @@ from study.execution.store import Store
 from study.execution.tasks import (
     Outcomes,
     Task,
-    effort,
     make_task,
     pool_of,
     release_scorer,
     run_task,
     share_out,
 )
-from study.progress import progress_bar
 from study.scorers.contract import Hardware
 
 CHARACTERS_A_WORD = 6
 ATTEMPTS = 3
 
 
-def run_cells(cells: Sequence[Cell], store: Store, jobs: int, device: str) -> None:
-    """Fill in `scored` or `failure` for one scorer's cells."""
-    recipe = cells[0].recipe
-    devices = _devices(device) if recipe.kind.uses_device else ["cpu"]
-    if recipe.kind.resources(recipe.settings):
-        recipe.kind.fill_caches(pool_of(cells)[0], recipe.settings, Hardware(jobs, devices[0]))
-    by_key: dict[str, list[Cell]] = {}
-    for cell in cells:
-        by_key.setdefault(cell.key, []).append(cell)
-    workers = min(jobs, _room_for_workers(cells))
+class ThisMachine:
+    def __init__(self, cells: Sequence[Cell], jobs: int | None, device: str) -> None:
+        """Refuses at the start what could only fail later. `cells` are all that are pending."""
+        self.jobs, self.device = joblib.cpu_count() if jobs in (None, -1) else jobs, device
+        if device == "cuda":
+            _devices(device)
+        total = psutil.virtual_memory().total
+        for cell in cells:
+            if _bytes_needed(cell) > total:
+                raise StudyError(
+                    f"{cell.scorer} needs about {_bytes_needed(cell) / 1e9:,.0f} GB to train on "
+                    f"{len(cell.split.train):,} responses; this machine has {total / 1e9:.0f} GB.",
+                    "Lower the training sizes, or set max_per_prompt.",
+                )
 
-    with progress_bar(cells[0].scorer, sum(map(effort, cells))) as advance:
-        for _ in range(ATTEMPTS):
-            pending = [cell for cell, *_ in by_key.values() if not (cell.scored or cell.failure)]
+    def outcomes(self, groups: list[list[Cell]], store: Store) -> Iterator[Outcomes]:
+        cells = [cell for group in groups for cell in group]
+        recipe = cells[0].recipe
+        devices = _devices(self.device) if recipe.kind.uses_device else ["cpu"]
+        if recipe.kind.resources(recipe.settings):
+            hardware = Hardware(self.jobs, devices[0])
+            recipe.kind.fill_caches(pool_of(cells)[0], recipe.settings, hardware)
+        return self._surviving_kills(cells, store, devices)
+
+    def _surviving_kills(
+        self, cells: list[Cell], store: Store, devices: list[str]
+    ) -> Iterator[Outcomes]:
+        workers, pending = (
+            min(self.jobs, _room_for_workers(cells)),
+            {cell.key: cell for cell in cells},
+        )
+        fruitless = 0
+        while pending and fruitless < ATTEMPTS:
+            before = len(pending)
             try:
-                for outcomes in _outcomes(share_out(pending), store, workers, jobs, devices):
-                    _record(outcomes, by_key, advance)
-                return
+                for outcomes in _outcomes(
+                    share_out(pending.values()), store, workers, self.jobs, devices
+                ):
+                    for key in outcomes:
+                        del pending[key]
+                    yield outcomes
             except BrokenExecutor:  # Most often the system ran out of memory.
                 workers = max(workers // 2, min(workers, 2))  # One would be this process.
-                stored = {cell.key: store.get(cell.key) for cell in pending if not cell.scored}
-                _record({key: each for key, each in stored.items() if each}, by_key, advance)
-    for cell in cells:
-        if not (cell.scored or cell.failure):
-            cell.failure = f"Worker processes were killed {ATTEMPTS} times before this cell ended."
-
-
-def check_resources(cells: Sequence[Cell], device: str) -> None:
-    """Refuse at the start what could only fail later."""
-    if device not in ("auto", "cpu", "cuda"):
-        raise StudyError(f"'{device}' is not a device.", "Choose from: auto, cpu, cuda.")
-    if device == "cuda":
-        _devices(device)
-    total = psutil.virtual_memory().total
-    for cell in cells:
-        if _bytes_needed(cell) > total:
-            raise StudyError(
-                f"{cell.scorer} needs about {_bytes_needed(cell) / 1e9:,.0f} GB to train on "
-                f"{len(cell.split.train):,} responses, and this machine has {total / 1e9:.0f} GB.",
-                "Lower the training sizes, or set max_per_prompt.",
-            )
+                stored: Outcomes = {key: found for key in pending if (found := store.get(key))}
+                pending = {key: cell for key, cell in pending.items() if key not in stored}
+                fruitless = fruitless + 1 if len(pending) == before else 0
+                yield stored
+        yield dict.fromkeys(pending, f"Workers were killed {ATTEMPTS} times in a row.")
 
 
 def _outcomes(
     groups: list[list[Cell]], store: Store, workers: int, jobs: int, devices: list[str]
 ) -> Iterator[Outcomes]:
-    if not groups:
-        return
     on_gpus = devices != ["cpu"]
     workers = min(len(devices) if on_gpus else workers, len(groups))
     # A GPU gets its whole share as one job, so that no two workers ever meet on it.
@@ -107,17 +110,6 @@ def _outcomes(
 
 def _run_share(tasks: list[Task], store: Store, hardware: Hardware) -> Outcomes:
     return {key: each for task in tasks for key, each in run_task(task, store, hardware).items()}
-
-
-def _record(
-    outcomes: Outcomes, by_key: dict[str, list[Cell]], advance: Callable[[int], None]
-) -> None:
-    for key, outcome in outcomes.items():
-        for cell in by_key[key]:
-            cell.scored, cell.failure = (
-                (None, outcome) if isinstance(outcome, str) else (outcome, "")
-            )
-            advance(effort(cell))
 
 
 def _devices(device: str) -> list[str]:

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+from study.errors import StudyError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -16,3 +18,16 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(place: Path) -> Iterator[None]:
+    """Turns a full disk or a locked file into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise StudyError(
+            f"Cannot write here: {error.strerror or error}.",
+            "Free some space, close any open results, or choose another place with --out.",
+            place,
+        ) from None

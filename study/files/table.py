@@ -1,9 +1,8 @@
 """The one reader of tables. Every cell is text as typed until a caller asks for numbers."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 
@@ -12,14 +11,22 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from study.errors import StudyError, suggestion
-from study.files.delimited import Row, delimited_rows
-from study.files.header import HEADER_WITHIN, find_header, folded
+from study.files.delimited import delimited_rows
+from study.files.header import folded
+from study.files.structured import (
+    FRAME_READERS,
+    JSON_LINES,
+    WORKBOOKS,
+    frame_rows,
+    json_rows,
+    workbook_rows,
+)
 from study.files.text import read_text
 
 # Only in a column of numbers. In a column of text they are what someone typed.
 MISSING_NUMBERS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "."})
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
-MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -71,16 +78,17 @@ class TextTable:
                     f"'{spelling}' in column '{name}' is not a number.",
                     remedy or "Correct it, or leave the cell empty.",
                 )
-        with_comma = [each for each in spellings if "," in each]
-        if with_comma and all(map(MAYBE_THOUSANDS.fullmatch, with_comma)):
-            raise self.error(
-                int(np.argmax(codes == spellings.index(with_comma[0]))),
-                f"The comma in '{with_comma[0]}' (column '{name}') may mark decimals or thousands.",
-                "Save the column with decimal points and without thousands separators.",
-            )
+        for mark, word in ((",", "comma"), (".", "point")):
+            marked = [each for each in spellings if mark in each and not is_missing(each)]
+            doubtful = marked and all(map(MAYBE_THOUSANDS.fullmatch, marked))
+            if doubtful and (mark == "," or self._has_decimal_commas()):
+                raise self.error(
+                    int(np.argmax(codes == spellings.index(marked[0]))),
+                    f"The {word} in '{marked[0]}' (column '{name}') may be for thousands.",
+                    "Save the file with decimal points and without thousands separators.",
+                )
         values = [
-            np.nan if each.lower() in MISSING_NUMBERS else float(each.replace(",", "."))
-            for each in spellings
+            np.nan if is_missing(each) else float(each.replace(",", ".")) for each in spellings
         ]
         return np.array(values, dtype=float)[codes]
 
@@ -98,6 +106,9 @@ class TextTable:
                 typed[name] = pd.Series(self.labels(name), dtype="str").replace("", None)
         return pd.DataFrame(typed)
 
+    def _has_decimal_commas(self) -> bool:
+        return any("," in cell and NUMBER.fullmatch(cell.strip()) for cell in self.cells.flat)
+
     def error(self, row: int | np.integer, cause: str, remedy: str) -> StudyError:
         return StudyError(cause, remedy, self.path, int(self.lines[row]))
 
@@ -108,15 +119,23 @@ def read_table(
     *,
     encoding: str | None = None,
     separator: str | None = None,
+    sheet: str | None = None,
     quoted: bool = True,
 ) -> TextTable:
-    """Read delimited text (gzipped or not), xlsx or Parquet.
+    """Read delimited text or JSON Lines (gzipped or not), xlsx, Parquet, SPSS, SAS or Stata.
 
     The header is the first row that holds `columns`. Rows with nothing in them are passed over.
     """
     path = Path(path)
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".parquet"):
-        rows = _binary_rows(path, columns)
+    suffix = path.suffix.lower()
+    if suffix in WORKBOOKS:
+        rows = workbook_rows(path, columns, sheet)
+    elif suffix in FRAME_READERS:
+        rows = frame_rows(path)
+    elif path.name.lower().removesuffix(".gz").endswith(JSON_LINES):
+        rows = json_rows(path, encoding)
+    elif suffix in (".xls", ".ods", ".numbers", ".zip"):
+        raise StudyError(f"A {suffix} file cannot be read.", "Save the table as xlsx or CSV.", path)
     else:
         rows = delimited_rows(read_text(path, encoding), path, columns, separator, quoted)
     header_line, header = next(rows)
@@ -144,29 +163,13 @@ def read_table(
     return TextTable(path, header, header_line, np.array(kept, dtype=object), np.array(lines))
 
 
-def _binary_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
-    try:
-        if path.suffix.lower() == ".parquet":
-            frame = pd.read_parquet(path)
-            cells = [list(frame.columns), *frame.itertuples(index=False)]
-        else:
-            cells = pd.read_excel(path, header=None, dtype=object, na_filter=False).to_numpy()
-    except Exception as error:  # Each library has its own exceptions for a damaged file.
-        raise StudyError(f"Cannot read this file: {error}", "Export it again.", path) from None
-    rows = ([_spelled(cell) for cell in row] for row in cells)
-    top = list(islice(rows, HEADER_WITHIN))
-    return islice(enumerate(chain(top, rows), 1), find_header(top, columns, path), None)
-
-
-def _spelled(cell: object) -> str:
-    if pd.isna(cell) is True:
-        return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-
-
 def _plain(cell: str) -> str:
     return cell.strip().replace("\N{MINUS SIGN}", "-")
 
 
+def is_missing(spelling: str) -> bool:
+    return spelling.lower() in MISSING_NUMBERS
+
+
 def _is_number_or_missing(spelling: str) -> bool:
-    return spelling.lower() in MISSING_NUMBERS or NUMBER.fullmatch(spelling) is not None
+    return is_missing(spelling) or NUMBER.fullmatch(spelling) is not None

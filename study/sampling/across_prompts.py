@@ -113,6 +113,9 @@ class CrossDataset(_AcrossPrompts):
             self._add(drawn, audit, seed, f"{source} to {target}", source, rows)
         return drawn
 
+    def most_splits(self, responses: Responses) -> int:
+        return len(self.chosen_datasets(responses)) ** 2
+
     def describe(self) -> str:
         inherited = (
             " They took the hyperparameters most often chosen within their source, unless that "

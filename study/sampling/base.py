@@ -52,6 +52,10 @@ class Scheme(Spec):
     def draw(self, responses: Responses, seed: int) -> Drawn:
         raise NotImplementedError
 
+    def most_splits(self, responses: Responses) -> int:
+        """Known before any is drawn, so that an oversized design is refused at once."""
+        return len(self.chosen_prompts(responses))
+
     def anchoring(self) -> tuple[list[int], int] | None:
         """The numbers of anchors, and how often each is drawn."""
         return None

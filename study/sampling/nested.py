@@ -48,6 +48,9 @@ class Nested(Scheme):
             raise KeyFault("train_sizes", f"{cause}{drawn.exclusions[0].reason}.", remedy)
         return drawn
 
+    def most_splits(self, responses: Responses) -> int:
+        return super().most_splits(responses) * len(set(self.train_sizes)) * self.replicates
+
     def _sizes_filled(self, prompt: str, n: int, drawn: Drawn) -> list[int]:
         sizes, left = sorted(set(self.train_sizes)), max(n - self.test_size, 0)
         filled = [size for size in sizes if size <= left]

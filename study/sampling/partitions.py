@@ -60,6 +60,9 @@ class KFold(_Partition):
                     self._add(drawn, responses, Split(label, train, test, dataset, replicate, fold))
         return drawn
 
+    def most_splits(self, responses: Responses) -> int:
+        return len(list(self._units(responses))) * self.folds * self.replicates
+
     def _dealt(self, prompt_of: Rows) -> Rows:
         """Fold numbers, dealt like cards so that every fold has its share of each prompt."""
         folds = np.empty(len(prompt_of), int)

@@ -2,6 +2,7 @@ import gzip
 import random
 
 import pandas as pd
+import pyreadstat
 import pytest
 
 from study import StudyError
@@ -46,11 +47,39 @@ def test_text_files_as_people_save_them(tmp_path, name):
     assert_clean(read_table(tmp_path / name, COLUMNS))
 
 
-def test_workbooks_and_parquet(tmp_path):
-    CLEAN.to_excel(tmp_path / "a.xlsx", index=False, startrow=2)
-    CLEAN.to_parquet(tmp_path / "a.parquet")
-    assert_clean(read_table(tmp_path / "a.xlsx", COLUMNS))
-    assert_clean(read_table(tmp_path / "a.parquet", COLUMNS))
+LABELS = {"Score": {0: "no credit", 2: "full credit"}}
+WRITERS = {
+    "a.xlsx": lambda path: CLEAN.to_excel(path, index=False, startrow=2),
+    "a.parquet": lambda path: CLEAN.set_index("Id").to_parquet(path),
+    "a.jsonl": lambda path: CLEAN.to_json(path, orient="records", lines=True),
+    "a.jsonl.gz": lambda path: CLEAN.to_json(path, orient="records", lines=True),
+    "a.dta": lambda path: CLEAN.to_stata(path, version=118, value_labels=LABELS),
+    "a.sav": lambda path: pyreadstat.write_sav(CLEAN, str(path), variable_value_labels=LABELS),
+    "a.xpt": lambda path: pyreadstat.write_xport(CLEAN, str(path)),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_structured_files(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    assert_clean(read_table(tmp_path / name, COLUMNS))
+    (tmp_path / name).write_bytes(b"not what it says")
+    with pytest.raises(StudyError, match=name):
+        read_table(tmp_path / name, COLUMNS)
+
+
+def test_the_sheet_with_the_columns_is_read_unless_there_are_two(tmp_path):
+    def save(*sheets):
+        with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+            pd.DataFrame({"Notes": ["Spring"]}).to_excel(book, sheet_name="About")
+            for sheet in sheets:
+                CLEAN.to_excel(book, sheet_name=sheet)
+        return tmp_path / "a.xlsx"
+
+    assert_clean(read_table(save("Grade 8"), COLUMNS))
+    with pytest.raises(StudyError, match="Several sheets hold these columns: Grade 8, Grade 9"):
+        read_table(save("Grade 8", "Grade 9"), COLUMNS)
+    assert_clean(read_table(tmp_path / "a.xlsx", COLUMNS, sheet="Grade 9"))
 
 
 @pytest.mark.parametrize(
@@ -76,7 +105,8 @@ def test_bytes_that_no_code_page_defines_stay_in_one_row(tmp_path):
         ('1\t"two\nlines"\t1\n2\ttoo\tmany\t1\n', 4, "4 fields where the header has 3"),
         ("1\tfine\t1\n2\tshort\n", 3, "2 fields"),
         ("1\tfine\t1\n2\tfine\ttwo\n", 3, "'two' in column 'Score' is not a number"),
-        ("1\tfine\t1,250\n", 2, "decimals or thousands"),
+        ("1\tfine\t1,250\n", 2, "may be for thousands"),
+        ("1,5\tfine\t1.250\n", 2, "may be for thousands"),
     ],
 )
 def test_faults_name_their_line(tmp_path, rows, line, phrase):
