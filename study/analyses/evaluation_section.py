@@ -16,7 +16,7 @@ from study.evaluation.settings import Settings
 from study.metrics.scale import Scale
 from study.render.model import Section
 
-CONDITION = ["dataset", "prompt", "sampling", "trained_on"]
+CONDITION = ["dataset", "prompt", "sampling", "trained_on", "labels", "anchors"]
 SAMPLE = ["train_size", "replicate"]
 RATINGS = ["first_rating", "second_rating"]
 
@@ -36,7 +36,7 @@ def section(spec: Evaluation, name: str, evidence: Evidence) -> Section:
     chosen = _largest(predictions) if spec.samples == "largest" else predictions
     scales = evidence.prompts.set_index("prompt")
     within = (chosen.trained_on.astype(str) == chosen.dataset.astype(str)).all()
-    keys = [key for key in (*CONDITION, *SAMPLE) if not (within and key == "trained_on")]
+    keys = [key for key in (*_condition(chosen), *SAMPLE) if not (within and key == "trained_on")]
     cases = []
     for values, rows in chosen.groupby(keys, observed=True, dropna=False, sort=False):
         labels = dict(zip(keys, values, strict=True))
@@ -65,18 +65,27 @@ def section(spec: Evaluation, name: str, evidence: Evidence) -> Section:
     return replace(parts[0], title=spec.title or "Evaluation", blocks=blocks, numbers=numbers)
 
 
+def _condition(predictions: pd.DataFrame) -> list[str]:
+    """A run has the last two keys only if its design uses them."""
+    return [key for key in CONDITION if key in predictions]
+
+
 def _folds_joined(predictions: pd.DataFrame) -> pd.DataFrame:
     """Together the folds score each response once, though their training sizes differ a little."""
     if "fold" not in predictions:
         return predictions
-    sizes = predictions.groupby([*CONDITION, "replicate"], observed=True, dropna=False).train_size
+    sizes = predictions.groupby(
+        [*_condition(predictions), "replicate"], observed=True, dropna=False
+    ).train_size
     largest = sizes.transform("max").where(predictions.fold.notna(), predictions.train_size)
     return predictions.assign(train_size=largest)
 
 
 def _largest(predictions: pd.DataFrame) -> pd.DataFrame:
     for column, pick in [("replicate", "min"), ("train_size", "max")]:
-        best = predictions.groupby(CONDITION, observed=True, dropna=False)[column].transform(pick)
+        best = predictions.groupby(_condition(predictions), observed=True, dropna=False)[
+            column
+        ].transform(pick)
         predictions = predictions[predictions[column] == best]
     return predictions
 

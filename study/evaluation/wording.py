@@ -39,7 +39,7 @@ def heading(key: str) -> str:
 
 def described(row: Mapping[str, Any], keys: Sequence[str]) -> str:
     """Such as "prompt 3, train size 800". A prompt with a name needs no introduction."""
-    labels = {key: spelled(row[key]) for key in keys}
+    labels = {key: spelled(row[key]) for key in keys if pd.notna(row[key])}
     return ", ".join(
         text if key == "prompt" and text[:1].isalpha() else f"{heading(key).lower()} {text}"
         for key, text in labels.items()

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -66,3 +68,6 @@ def test_the_analysis_of_a_run_agrees_with_the_function(evaluate, scores):
     assert len(Evaluation(samples="all").run("fit", evidence).blocks[0].frame) == 4
     with pytest.raises(StudyError, match="results table lacks"):
         Evaluation().run("fit", Evidence(pd.DataFrame()))
+    twice = pd.concat([predictions.assign(labels="noisy"), predictions])
+    by_labels = Evaluation().run("fit", replace(evidence, predictions=twice)).blocks[1]
+    assert list(by_labels.frame.qwk) == [*expected.qwk] * 2
