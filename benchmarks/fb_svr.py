@@ -33,7 +33,7 @@ def first_fold(folder: Path) -> tuple[Pool, Judge, Sample, Sample]:
     judge = Judge(pool.prompt_of, [each.scale for each in corpus.prompts], unit=True)
     rows = np.random.default_rng(1).permutation(np.flatnonzero(pool.prompt_of != 0))
     train, held = (
-        Sample(part, judge.for_training(part, responses.score.to_numpy()[part]))
+        judge.for_training(Sample(part, responses.score.to_numpy()[part]))
         for part in np.split(rows, [round(0.85 * len(rows))])
     )
     return pool, judge, train, held

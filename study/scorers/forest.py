@@ -77,7 +77,7 @@ def _best_cut(
     pairs: NDArray[np.complex128],
     total: complex,
     sums: NDArray[np.complex128],
-) -> tuple[float, int]:
+) -> tuple[float, np.int64]:
     """The best split's merit and cut; a merit of -1 if the feature is constant in these rows.
 
     A pair is a row's weight and its weighted score, held as one complex number so that one
@@ -88,7 +88,7 @@ def _best_cut(
         place = np.uint64(column[rows[at]] & (BINS - 1))
         sums[place] += pairs[at]
         filled |= np.uint64(1) << place
-    best, cut, left = -1.0, 0, 0j
+    best, cut, left = -1.0, np.int64(0), 0j
     while True:
         place = _lowest_bit(filled)
         filled &= filled - np.uint64(1)

@@ -16,6 +16,7 @@ def simulate(seed=0):
     """Simulated scorers of known quality. `cts` needs traits, which `west` lacks."""
     rng = np.random.default_rng(seed)
     prompts, predictions, results = [], [], []
+    others = {"scaling": "per_prompt", "kappa": 0.1, "qwk_unrounded": 0.2}
     for dataset, count in PROMPTS.items():
         for at in range(count):
             keys = {"dataset": dataset, "prompt": f"{dataset}/{at}"}
@@ -37,7 +38,7 @@ def simulate(seed=0):
                 qwk = cohen_kappa_score(human, rounded, labels=range(6), weights="quadratic")
                 cell = keys | {"trained_on": source, "scorer": scorer, "replicate": 1}
                 trait = qwk - 0.1 if scorer == "cts" and dataset != "west" else np.nan
-                results.append(cell | {"qwk": qwk, "qwk_content": trait, "scaling": "per_prompt"})
+                results.append(cell | {"qwk": qwk, "qwk_content": trait} | others)
                 essays = {"human": low + step * human, "predicted": low + step * raw}
                 essays |= {
                     "id": np.arange(ESSAYS).astype(str),

@@ -14,9 +14,12 @@ SETUP = ["dataset", "trained_on", "scorer"]
 KEYS = [*SETUP, "prompt"]
 REPEATS = ("replicate", "fold")
 AVERAGING = "QWK is computed for each prompt on its own scale, then averaged."
-SCALINGS = {
-    "per_prompt": "per_prompt, which reads the test prompt's essays but not their scores",
-    "source_only": "source_only",
+# By column of the results: what a reader of any comparison must be told.
+METHODS = {
+    "scaling": "Feature scaling",
+    "rescaled": "Rescaled to the spread of held-out human scores",
+    "encoder": "Encoder",
+    "word_vectors": "Word vectors",
 }
 TEST_DATASET = Column("dataset", "Tested on", repeats=False)
 
@@ -69,14 +72,7 @@ def kappas(results: pd.DataFrame) -> Kappas:
     results = keyed(results)
     if not pd.api.types.is_numeric_dtype(results.qwk) or results[KEYS].isna().any(axis=None):
         raise StudyError("Every result needs a dataset, a scorer, a prompt and a numeric qwk.")
-    repeated = results[results.duplicated([*KEYS, *results.columns.intersection(REPEATS)])]
-    if len(repeated):
-        first = repeated.iloc[0]
-        raise StudyError(
-            f"The scorer '{first.scorer}' has several results for the prompt '{first.prompt}', "
-            "which should not be averaged.",
-            "Choose one sampling or train_size with `where`.",
-        )
+    refuse_repeats(results)
     rows = results.groupby(KEYS).qwk.mean().reset_index()
     setups = rows.drop_duplicates(SETUP).groupby("dataset").size()
     defined = rows.groupby(["dataset", "prompt"]).qwk.transform("count")
@@ -88,7 +84,19 @@ def kappas(results: pd.DataFrame) -> Kappas:
         f"Comparisons of scorers leave out {counted(len(lost), 'prompt')} whose QWK is missing "
         f"or undefined for some scorer: {listed(lost)}."
     ] * bool(len(lost))
-    return Kappas(rows[complete], [AVERAGING, *_scaling_note(results), *warnings], warnings)
+    return Kappas(rows[complete], [AVERAGING, *method_notes(results), *warnings], warnings)
+
+
+def refuse_repeats(results: pd.DataFrame) -> None:
+    """Replicates and folds may be averaged; schemes and training sizes may not."""
+    repeated = results[results.duplicated([*KEYS, *results.columns.intersection(REPEATS)])]
+    if len(repeated):
+        first = repeated.iloc[0]
+        raise StudyError(
+            f"The scorer '{first.scorer}' has several results for the prompt '{first.prompt}', "
+            "which should not be averaged.",
+            "Choose one sampling or train_size with `where`.",
+        )
 
 
 def wide(
@@ -108,18 +116,17 @@ def with_prompt_facts(rows: pd.DataFrame, source: pd.DataFrame, *columns: str) -
     return rows.assign(**{column: found[column].array for column in columns})
 
 
+def method_notes(results: pd.DataFrame) -> list[str]:
+    notes = []
+    for column in results.columns.intersection(list(METHODS)):
+        scorers = results.groupby(column).scorer.unique()
+        uses = [f"{value} for {listed(names)}" for value, names in scorers.items() if value != ""]
+        notes += [f"{METHODS[column]}: {'; '.join(uses)}."] * bool(uses)
+    return notes
+
+
 def _levels(column: pd.Series) -> dict[str, None]:
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     return dict.fromkeys(
         map(str, column.cat.categories if categorical else column.dropna().unique())
     )
-
-
-def _scaling_note(results: pd.DataFrame) -> list[str]:
-    used = (
-        results[results.scaling.isin(SCALINGS)].groupby("scaling") if "scaling" in results else []
-    )
-    return [
-        f"Feature scaling of {listed(rows.scorer.unique())}: {SCALINGS[scaling]}."
-        for scaling, rows in used
-    ]

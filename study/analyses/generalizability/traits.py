@@ -2,7 +2,13 @@
 
 from study.analyses.base import Evidence
 from study.analyses.generalizability import NothingToShow, Traits
-from study.analyses.generalizability.kappas import kappas, wide, within
+from study.analyses.generalizability.kappas import (
+    AVERAGING,
+    method_notes,
+    refuse_repeats,
+    wide,
+    within,
+)
 from study.render.model import Column, Section, Table
 from study.render.numbers import counted, spell
 
@@ -12,12 +18,15 @@ NOT_TRAITS = ("qwk_low", "qwk_high", "qwk_unrounded")
 
 def section(spec: Traits, name: str, evidence: Evidence) -> Section:
     results = within(evidence.results)
+    refuse_repeats(results)
     keys = [key for key in results if key.startswith("qwk_") and key not in NOT_TRAITS]
-    long = results.melt(["dataset", "scorer", "prompt"], keys, "trait", "kappa")
-    long = long.assign(qwk=long.kappa.astype(float), trait=long.trait.astype(str).str[4:]).dropna()
+    labels = ["dataset", "scorer", "prompt"]
+    long = results[labels + keys].melt(labels, keys, "trait", "qwk")
+    long = long.assign(qwk=long.qwk.astype(float), trait=long.trait.astype(str).str[4:]).dropna()
     if long.empty:
         raise NothingToShow("no scorer predicted traits")
-    notes, tables, findings = kappas(results).notes[:1], [], []
+    notes = [AVERAGING, *method_notes(results[results.scorer.isin(long.scorer)])]
+    tables, findings = [], []
     for dataset, rows in long.groupby("dataset"):
         # Like with like: the prompts on which every one of these scorers has the trait.
         by_prompt = rows.groupby(["trait", "prompt", "scorer"]).qwk.mean().reset_index()

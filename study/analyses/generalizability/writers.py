@@ -21,7 +21,7 @@ COUNT_COLUMNS = [
     Column("prompts", "Prompts", "count"),
     Column("unknown", "Status unknown", "count", spanner="Essays left out"),
     Column("other", "Other status", "count", spanner="Essays left out"),
-    Column("too_few", "Group too small", "count", spanner="Essays left out"),
+    Column("too_few", "Either group too small", "count", spanner="Essays left out"),
 ]
 
 
@@ -44,7 +44,7 @@ def section(spec: Writers, name: str, evidence: Evidence) -> Section:
     gaps = gaps.astype({key: rows[key].dtype for key in ("dataset", "trained_on")})
     columns = [
         TEST_DATASET,
-        Column("trained_on", "Trained on"),
+        Column("trained_on", "Trained on", repeats=False),
         Column("scorer", "Scorer", missing="All"),
         Column("prompts", "Prompts", "count"),
         Column("first", first, "number", spanner="Mean QWK"),
