@@ -2,5 +2,5 @@ by_labels: {kind: summary, of: qwk, by: [labels, train_size]}
 curves: {kind: curve, by: labels}
 effects:
   kind: mixed_model
-  formula: qwk ~ log(train_size) * labels + (1 + log(train_size) || prompt) + (1 | prompt:replicate) + (1 | prompt:labels)
+  formula: qwk ~ log(train_size) * labels + (1 + log(train_size) | prompt) + (1 | prompt:replicate) + (1 | prompt:labels)
   means: [{of: labels, pairs: tukey}]

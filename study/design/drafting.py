@@ -96,7 +96,7 @@ def draft_design(file: Path, folder: Path) -> str:
         lines += [
             "  growth:",
             "    kind: mixed_model",
-            "    formula: qwk ~ log(train_size) + (1 + log(train_size) || prompt)"
+            "    formula: qwk ~ log(train_size) + (1 + log(train_size) | prompt)"
             " + (1 | prompt:replicate)",
         ]
     return "\n".join(lines) + "\n"

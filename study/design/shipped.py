@@ -9,10 +9,9 @@ from study.errors import StudyError, suggestion
 
 def shipped_design(name: str) -> str:
     """Its text with the analysis plan inline, so that the one file stands alone."""
-    installed = (
-        Path(str(file.locate())) for file in files("study") or () if file.suffix == ".yaml"
-    )
-    designs = {path.stem: path for path in installed if path.parent.name == "designs"}
+    installed = [Path(str(file.locate())) for file in files("study") or ()]
+    checkout = Path(__file__).parents[2].glob("designs/*.yaml")  # For an editable install.
+    designs = {path.stem: path for path in (*checkout, *installed) if path.match("designs/*.yaml")}
     if name not in designs:
         raise StudyError(
             f"No shipped design is called '{name}'.", suggestion(name, sorted(designs))

@@ -1,0 +1,101 @@
+"""Whole runs of the command line, on simulated data.
+
+    python benchmarks/long_runs.py kills|prompts|cores|million
+
+kills    Kills a run at 20 random moments and compares its files with an undisturbed run's.
+prompts  Time and peak memory for 4 and 40 prompts at the paper's sizes.
+cores    Wall time on one core and on two. The machine must be idle.
+million  Time and peak memory of `study plan` on tables of 100,000 and 1,000,000 responses.
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PAPERS_SIZES = [400, 800, 1200, 2000, 5000, 10_000]
+
+
+def design(corpus: dict, test: int, sizes: list[int], replicates: int = 1) -> str:
+    curve = {"scheme": "nested", "test_size": test, "train_sizes": sizes, "replicates": replicates}
+    blocks = {"corpora": {"c": corpus}, "sampling": {"s": curve}}
+    Path("d.yaml").write_text(json.dumps(blocks | {"scorers": {"svr": {"model": "ngram_svr"}}}))
+    return "d.yaml"
+
+
+def simulated(prompts: int, responses: int) -> dict:
+    return {"reader": "simulated", "size": {"prompts": prompts, "responses": responses}}
+
+
+def start(arguments: str) -> subprocess.Popen:
+    command = [sys.executable, "-m", "study", *arguments.split()]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+
+
+def measured(arguments: str) -> str:
+    started, process = time.monotonic(), start(arguments)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
+        raise SystemExit(f"study {arguments} failed")
+    cpu, wall = usage.ru_utime + usage.ru_stime, time.monotonic() - started
+    return f"{cpu:.1f} CPU s, {wall:.1f} s, peak {usage.ru_maxrss / 1e6:.2f} GB"
+
+
+def kills() -> None:
+    run = f"run {design(simulated(20, 1000), 50, [30, 100, 300], 12)} --no-report"
+    measured(f"{run} --out whole --jobs 1")
+    rng = random.Random(0)
+
+    def stored() -> int:
+        return len(list(Path("killed/cells").glob("[!.]*")))
+
+    for _ in range(20):
+        goal, process = stored() + rng.randint(1, 20), start(f"{run} --out killed --jobs 2")
+        while stored() < goal and process.poll() is None:
+            time.sleep(0.005)
+        time.sleep(rng.random() / 50)
+        process.kill()
+        print(f"exit {process.wait()} with {stored()} cells stored")
+    measured(f"{run} --out killed --jobs 2")
+    for name in ("results.csv", "predictions.parquet"):
+        same = Path("whole", name).read_bytes() == Path("killed", name).read_bytes()
+        print(f"{name}: {'identical' if same else 'DIFFERENT'}")
+
+
+def prompts() -> None:
+    for n in (4, 40):
+        path = design(simulated(n, 10_800), 800, PAPERS_SIZES)
+        print(f"{n} prompts: {measured(f'run {path} --out {n} --jobs 1 --no-report')}")
+
+
+def cores() -> None:
+    path = design(simulated(8, 10_800), 800, PAPERS_SIZES)
+    for jobs in (1, 2):
+        print(f"--jobs {jobs}: {measured(f'run {path} --out {jobs} --jobs {jobs} --no-report')}")
+
+
+def million() -> None:
+    rng, words = random.Random(0), [f"word{number}" for number in range(2000)]
+    columns = {"id": "Id", "prompt": "Item", "text": "Answer", "score": "H1", "second_score": "H2"}
+    corpus = {"path": "t.csv", "columns": columns, "scale": {"min": 0, "max": 3}}
+    for n in (100_000, 1_000_000):
+        with open("t.csv", "w") as file:
+            file.write("Id,Item,Answer,H1,H2\n")
+            for row in range(n):
+                answer = " ".join(rng.choices(words, k=30))
+                file.write(f"{row},{row // 10_000},{answer},{row % 4},{row % 3}\n")
+        size = Path("t.csv").stat().st_size / 1e6
+        print(f"{n:,} rows, {size:.0f} MB: {measured(f'plan {design(corpus, 800, [400, 5000])}')}")
+
+
+if __name__ == "__main__":
+    cases = {case.__name__: case for case in (kills, prompts, cores, million)}
+    if len(sys.argv) != 2 or sys.argv[1] not in cases:
+        raise SystemExit(__doc__)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        cases[sys.argv[1]]()
