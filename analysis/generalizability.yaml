@@ -11,6 +11,7 @@ new_essays:
   headline: false
   title: Is the ranking real, on these prompts?
 transfer: {kind: transfer}                      # Figures 2 and 3
+gap_parts: {kind: gap_parts}
 category: {kind: by_category}                   # Figure 4
 length: {kind: by_length, headline: false}      # Figure 5
 writers: {kind: writers, title: Native and ELL writers}   # Figure 6

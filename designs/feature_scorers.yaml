@@ -1,4 +1,4 @@
-# The feature-based scorers on whole corpora, each prompt left out in turn, as the paper trains
+# The feature-based scorers on whole corpora, within and across them, as the paper trains
 # them and with their predictions rescaled. Needs the `nlp` extra and spaCy's English model.
 #   study run designs/feature_scorers.yaml --data DATA_FOLDER
 title: Feature-based essay scorers on unseen prompts
@@ -19,6 +19,7 @@ corpora:
   persuade: {reader: persuade, path: persuade2}
 sampling:
   within: {scheme: leave_prompts_out, folds: {ellipse: 9}, validation: 0.15}
+  across: {scheme: cross_dataset, scorers: [fb_svr_plain, fb_rf_plain]}
 scorers:
   fb_svr: {model: fb_svr, rescale: true}
   fb_svr_plain: {model: fb_svr, rescale: false}
@@ -27,3 +28,6 @@ scorers:
 analysis:
   within: {kind: within_dataset}
   prompts: {kind: by_prompt}
+  transfer: {kind: transfer, where: {rescaled: "no"}}
+  gap_parts: {kind: gap_parts, where: {rescaled: "no"}}
+  writers: {kind: writers, where: {rescaled: "no"}}

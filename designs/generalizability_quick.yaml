@@ -1,4 +1,4 @@
-# generalizability.yaml cut down for a CPU: about 1,200 essays a corpus, the small encoder, and
+# generalizability.yaml cut down for a CPU: 1,200 to 2,250 essays a corpus, the small encoder, and
 # untuned sequence networks. Needs the `nlp` and `neural` extras and spaCy's English model.
 #   study run designs/generalizability_quick.yaml --data DATA_FOLDER
 title: Is one dataset enough for evaluation? A subsample
@@ -17,7 +17,7 @@ corpora:
       - Mandatory extracurricular activities
       - Seeking multiple opinions
       - Summer projects
-  persuade: {reader: persuade, path: persuade2, max_per_prompt: 80}
+  persuade: {reader: persuade, path: persuade2, max_per_prompt: 150}
 sampling:
   within: {scheme: leave_prompts_out, folds: {ellipse: 9}, validation: 0.15}
   across: {scheme: cross_dataset, hyperparameters_from: within}

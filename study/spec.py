@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from study.errors import StudyError, suggestion
 
@@ -38,6 +38,7 @@ def _as_typed(value: Any) -> Any:
     return getattr(value, "spelling", str(value)) if isinstance(value, int | float) else value
 
 
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Label = Annotated[str, BeforeValidator(_as_typed, json_schema_input_type=str | float)]
 
 

@@ -63,7 +63,9 @@ def pool_of(cells: Sequence[Cell]) -> tuple[Pool, Rows, Rows]:
     rows = np.flatnonzero(used)
     positions, prompt_of = np.unique(responses.prompt_of[rows], return_inverse=True)
     facts = map(responses.prompts.__getitem__, positions)
-    prompts = [Prompt(each.name, each.title, each.wording) for each in facts]
+    prompts = [
+        Prompt(each.name, each.title, each.wording, len(each.scale.points) - 1) for each in facts
+    ]
     return Pool(responses.texts(rows), prompt_of, prompts), rows, positions
 
 

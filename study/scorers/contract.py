@@ -26,6 +26,7 @@ class Prompt:
     name: str  # As results spell it: `asap_aes/1`.
     title: str  # As its corpus spells it: `1`, `Distance learning`.
     text: str = ""  # Empty when the wording is not known.
+    steps: int | None = None  # From the lowest to the highest score of its declared scale.
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from study.features.scaling import Matrix
 from study.metrics.scale import Floats
 from study.scorers.contract import Rows, Sample, Validation
 from study.scorers.feature_based import FeatureScorer
+from study.spec import Positive
 
 if TYPE_CHECKING:
     from study.scorers.dense_rbf import Kernels
 
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 MOST_ROWS = 30_000  # The distances and the kernel then take 7 GB.
 
 

@@ -4,18 +4,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from study.metrics.scale import Floats
 from study.scorers.contract import Hardware, Pool, Rows, Sample, Scorer, Validation
-from study.spec import Spec
+from study.spec import Positive, Spec
 from study.threads import in_threads
 
 FeatureKind = Literal["char_ngrams", "word_ngrams", "dependencies", "length"]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class SvrSettings(Spec):
