@@ -3,8 +3,8 @@
     python benchmarks/long_runs.py kills|prompts|cores|million
 
 kills    Kills a run at 20 random moments and compares its files with an undisturbed run's.
-prompts  Time and peak memory for 4 and 40 prompts at the paper's sizes.
-cores    Wall time on one core and on two. The machine must be idle.
+prompts  Time and peak memory for 4 and 40 prompts of 2,800 responses.
+cores    Wall time for 12 prompts of 5,800, on one core and on two. The machine must be idle.
 million  Time and peak memory of `study plan` on tables of 100,000 and 1,000,000 responses.
 """
 
@@ -18,6 +18,7 @@ import time
 from pathlib import Path
 
 PAPERS_SIZES = [400, 800, 1200, 2000, 5000, 10_000]
+KEY_WORDS = [f"{verdict}{number}" for verdict in ("right", "wrong") for number in range(9)]
 
 
 def design(corpus: dict, test: int, sizes: list[int], replicates: int = 1) -> str:
@@ -66,30 +67,36 @@ def kills() -> None:
         print(f"{name}: {'identical' if same else 'DIFFERENT'}")
 
 
+def table(prompts: int, responses: int) -> dict:
+    """Prompts of one size, with answers of 30 made-up words whose score counts the key ones."""
+    rng, words = random.Random(0), [f"word{number}" for number in range(2000)]
+    with open("t.csv", "w") as file:
+        file.write("Id,Item,Answer,H1\n")
+        for row in range(prompts * responses):
+            answer = " ".join(rng.choices(words, k=27) + rng.sample(KEY_WORDS, 3))
+            score = min(answer.count("right") + (rng.random() < 0.2), 3)
+            file.write(f"{row},{row // responses},{answer},{score}\n")
+    columns = {"id": "Id", "prompt": "Item", "text": "Answer", "score": "H1"}
+    return {"path": "t.csv", "columns": columns, "scale": {"min": 0, "max": 3}}
+
+
 def prompts() -> None:
     for n in (4, 40):
-        path = design(simulated(n, 10_800), 800, PAPERS_SIZES)
+        path = design(table(n, 2800), 800, PAPERS_SIZES[:4])
         print(f"{n} prompts: {measured(f'run {path} --out {n} --jobs 1 --no-report')}")
 
 
 def cores() -> None:
-    path = design(simulated(8, 10_800), 800, PAPERS_SIZES)
+    path = design(table(12, 5800), 800, PAPERS_SIZES[:5])
     for jobs in (1, 2):
         print(f"--jobs {jobs}: {measured(f'run {path} --out {jobs} --jobs {jobs} --no-report')}")
 
 
 def million() -> None:
-    rng, words = random.Random(0), [f"word{number}" for number in range(2000)]
-    columns = {"id": "Id", "prompt": "Item", "text": "Answer", "score": "H1", "second_score": "H2"}
-    corpus = {"path": "t.csv", "columns": columns, "scale": {"min": 0, "max": 3}}
-    for n in (100_000, 1_000_000):
-        with open("t.csv", "w") as file:
-            file.write("Id,Item,Answer,H1,H2\n")
-            for row in range(n):
-                answer = " ".join(rng.choices(words, k=30))
-                file.write(f"{row},{row // 10_000},{answer},{row % 4},{row % 3}\n")
+    for n in (10, 100):
+        path = design(table(n, 10_000), 800, [400, 5000])
         size = Path("t.csv").stat().st_size / 1e6
-        print(f"{n:,} rows, {size:.0f} MB: {measured(f'plan {design(corpus, 800, [400, 5000])}')}")
+        print(f"{n * 10_000:,} rows, {size:.0f} MB: {measured(f'plan {path}')}")
 
 
 if __name__ == "__main__":

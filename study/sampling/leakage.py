@@ -13,6 +13,7 @@ from study.corpora.responses import Responses
 WINDOW = 300
 # Within a prompt, shorter answers repeat because different students write the same thing.
 ESSAY_WORDS = 50
+SENTENCE_WORDS = 10  # "I don't know" answers any prompt.
 NOT_LETTERS = re.compile(r"[\W_]+")
 
 
@@ -29,7 +30,8 @@ class Audit:
         shared = np.zeros(len(source), bool)
         for at in np.unique(owners):
             prompt, here = responses.prompts[at], owners == at
-            if any(_same_prompt(prompt, target, repeated[here].any()) for target in targets):
+            share_texts = (repeated & here & (responses.words[source] >= SENTENCE_WORDS)).any()
+            if any(_same_prompt(prompt, target, share_texts) for target in targets):
                 shared |= here
                 reason = f"left out of training: the test set also has prompt '{prompt.title}'"
                 exclusions.append(Exclusion(where, reason, int(here.sum())))
