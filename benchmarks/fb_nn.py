@@ -9,7 +9,8 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
-from fb_svr import first_fold, timed
+from fb_svr import timed
+from networks import asap
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -40,7 +41,8 @@ def plain_loop(features, gold, settings):
 @click.command(help=__doc__)
 @click.argument("asap_folder", type=click.Path(exists=True, path_type=Path))
 def main(asap_folder):
-    pool, _, sample, _ = first_fold(asap_folder)
+    pool, everything = asap(asap_folder)
+    sample = everything.take(np.flatnonzero(pool.prompt_of != 0))
     scorer = FeatureNetwork(pool, FeatureNetworkSettings(encoder=None), Hardware())
     for units, threshold in ((32, 0.4), (64, 0.2), (128, 0.1)):
         settings = FeatureNetworkSettings(encoder=None, hidden_units=units, threshold=threshold)
