@@ -1,5 +1,6 @@
 """A SAS script that refits a model with PROC MIXED."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -110,7 +111,7 @@ class _Variables:
             return [f"({parts[0]})" if symbol == "(" else f"({symbol}{parts[0]})"]
         if node.function in ("scale", "poly"):
             return list(self._as_polynomials(node, parts[0]))
-        if node.function == "log" and (base := constants(node)["base"]) != np.e:
+        if node.function == "log" and (base := constants(node)["base"]) != math.e:
             return [f"(log({parts[0]}) / log({base:.15g}))"]
         return [f"{FUNCTIONS.get(node.function, node.function)}({parts[0]})"]
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from study.errors import StudyError
+
 NUMBER = r"(-?\d+(?:\.\d+)?)"
 SCALE = re.compile(rf"{NUMBER}\s*[-,: ]\s*{NUMBER}(?:\s*[,: ]\s*{NUMBER})?")
 
@@ -125,12 +127,18 @@ def command(file: Path, title: str | None, out: Path | None, **options: Any) -> 
     """
     from study.evaluation.api import EvaluationWarning, evaluate
     from study.evaluation.findings import cautions, findings
+    from study.execution import folder
 
     given = {name: value for name, value in options.items() if value is not None}
     with warnings.catch_warnings(action="ignore", category=EvaluationWarning):
         result = evaluate(file, **given)
     out = out or Path("reports") / file.name.partition(".")[0]
-    result.write(out, title or f"Evaluation of {file.name}")
+    if folder.RESULTS in folder.read_manifest(out).get("files", {}):
+        raise StudyError("This folder holds a study's results.", "Choose another with --out.", out)
+    folder.claim(out)
+    with folder.outputs(out, {}) as outputs:
+        result.write(outputs.staging, title or f"Evaluation of {file.name}")
+        outputs.publish()
     click.echo(f"{result}\n")
     for finding in findings(result):
         click.echo(click.wrap_text(finding, 100))

@@ -11,7 +11,7 @@ from study.render.tex_text import width, wrap
 PAGE, CROWDED_PAGE = 50.0, 58.0
 GAP = 1.0
 # For each width of table, the room for a header and a text cell, from the loosest to the tightest.
-ROOMS = {
+ROOMS: dict[float, list[tuple[float, float]]] = {
     PAGE: [(7, PAGE), (7, 36), (4, 28), (4, 22), (4, 16)],
     CROWDED_PAGE: [(4, 16), (4, 12), (4, 9)],
 }

@@ -38,6 +38,16 @@ def test_a_report_survives_degenerate_prompts(tmp_path):
     assert "fewer than two scored responses" in (tmp_path / "out/report.html").read_text()
 
 
+def test_a_rerun_leaves_no_stale_table_and_a_users_report_is_safe(scores, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/report.tex").write_text("mine")
+    assert run(scores, tmp_path, "--system m --scale 0,4").exit_code == 2
+    (tmp_path / "out/report.tex").unlink()
+    for options, has_raters in [("--others h2", True), ("", False)]:
+        assert run(scores, tmp_path, f"--system m --scale 0,4 {options}").exit_code == 0
+        assert (tmp_path / "out/tables/raters.csv").exists() == has_raters
+
+
 def test_a_mistake_names_the_line_and_exits_2(scores, tmp_path):
     scores.loc[10, "h1"] = 99
     done = run(scores, tmp_path, "--system m --scale 0,4")
