@@ -5,9 +5,13 @@ python benchmarks/mixed_models.py [CHEM97.csv]
 The optional file is mlmRev's Chem97, with the columns score, gcsecnt, gender, lea and school.
 """
 
+import os
+import subprocess
 import sys
+import tempfile
 import time
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -67,6 +71,20 @@ def peak_memory(formula, frame):
     return peak
 
 
+def whole_commands(frame):
+    """CPU seconds of `study fit` and of Rscript, start-up and reading included."""
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(Path(folder, "d.csv"), index=False)
+        script = f"library(lmerTest); m <- lmer({PAPER_FORMULA}, read.csv('d.csv'))"
+        for command in (
+            [sys.executable, "-m", "study", "fit", "d.csv", PAPER_FORMULA],
+            ["Rscript", "-e", f"{script}; summary(m); anova(m)"],
+        ):
+            start = sum(os.times()[2:4])
+            subprocess.run(command, cwd=folder, capture_output=True, check=True)
+            yield sum(os.times()[2:4]) - start
+
+
 def main():
     rng = np.random.default_rng(1)
     print(f"{'Design':<25}{'df':<15}{'Rows':>8}{'R ms':>9}{'Our ms':>8}{'Ratio':>7}  Gap in F, df")
@@ -79,6 +97,9 @@ def main():
             f"{name:<25}{df:<15}{len(frame):>8,}{1000 * r['seconds']:>9,.0f}{1000 * seconds:>8.1f}"
             f"{r['seconds'] / seconds:>7.1f}  {gaps[0]:.0e}, {gaps[1]:.0e}"
         )
+    for copies in (1, 10):
+        ours, theirs = whole_commands(paper_design(rng, copies))
+        print(f"{384 * copies:,} prompts, whole command: Rscript {theirs:.2f} s, ours {ours:.2f} s")
     print("\nPeak memory of a fit and all three tables")
     for copies in (1, 10, 100):
         for formula, frame in (

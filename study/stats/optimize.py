@@ -121,7 +121,8 @@ def _other_starts(found: Chart) -> list[np.ndarray]:
     if len(identity) == 1:
         return [30 * identity, 0.01 * identity]
     doubtful = found.curvature[0][0] < POORLY_DETERMINED or not found.sd.all()
-    even = [30 * identity, 0.01 * identity] * int(doubtful)
+    # Uncorrelated effects on a covariate far from zero can need vast variances that nearly cancel.
+    even = [scale * identity for scale in (30, 0.01, 1e7) if doubtful]
     return [*even, *(np.diag(0.001 + total * row) for row in identity)]
 
 

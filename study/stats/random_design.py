@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from study.errors import StudyError
 from study.stats.fixed_design import (
@@ -123,8 +123,10 @@ class RandomDesign:
     @cached_property
     def basis(self) -> np.ndarray:
         """Turns whitened effects into those of the formula's own variables."""
-        ordered = sorted(self.blocks, key=lambda block: block.span.start)
-        return linalg.block_diag(np.zeros((0, 0)), *(block.basis for block in ordered))
+        basis = np.zeros((self.width, self.width))
+        for block in self.blocks:
+            basis[block.span, block.span] = block.basis
+        return basis
 
     def whitened(self, values: Values, n: int) -> np.ndarray:
         """Every effect's column on new rows."""
