@@ -107,7 +107,8 @@ class TextTable:
         return pd.DataFrame(typed)
 
     def _has_decimal_commas(self) -> bool:
-        return any("," in cell and NUMBER.fullmatch(cell.strip()) for cell in self.cells.flat)
+        cells = self.cells.ravel().tolist()
+        return any("," in cell and NUMBER.fullmatch(cell.strip()) for cell in cells)
 
     def error(self, row: int | np.integer, cause: str, remedy: str) -> StudyError:
         return StudyError(cause, remedy, self.path, int(self.lines[row]))
