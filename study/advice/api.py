@@ -7,8 +7,9 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from study.advice.curves import MOST_RESPONSES
+from study.advice.curves import MOST_RESPONSES, Curves, ceiling_of
 from study.advice.observed import Observed, read_curves
 from study.advice.population import FEWEST_PAIRS, Population, fit_population
 from study.advice.result import Advice, Costs, Outlook
@@ -59,10 +60,11 @@ def advise(
         raise StudyError("A response's cost is weighed against a rating's.", "Add --rating-cost.")
     if pilot is None and (columns or scale or rating_scale):
         raise StudyError("Columns and scales describe a pilot.", "Add --pilot FILE.")
-    conditions, about = read_curves(getattr(run, "out", run), scorer)
-    design, notes, outlooks = about["design"], [], []
+    conditions, about = read_curves(run if isinstance(run, str | PathLike) else run.out, scorer)
+    design, notes = about["design"], []
+    outlooks: list[Outlook] = []
     stated = {} if words is None else {"words": words}
-    stated |= {} if agreement is None else {"agreement": agreement, "n_double": EXACT, "ratings": 1}
+    stated |= {} if agreement is None else {"agreement": agreement, "n_double": EXACT}
     responses = None
     if pilot is not None:
         from study.advice.pilot_file import read_pilot
@@ -94,9 +96,8 @@ def _check_between(low: float, high: float, closed: bool = False, **values: Any)
     for name, value in values.items():
         if value is None and name not in ("target", "level"):
             continue
-        if not isinstance(value, Real) or not (
-            low < value < high or (closed and value in (low, high))
-        ):
+        number = float(value) if isinstance(value, Real) else np.nan
+        if not (low <= number <= high if closed else low < number < high):
             limits = f"above {low}" if high == inf else f"between {low} and {high:,.0f}"
             raise StudyError(f"{name} cannot be {value!r}.", f"Give a number {limits}.")
 
@@ -153,10 +154,14 @@ class _Adviser:
             self.notes.append(
                 f"Cross-validated QWK in the {len(rows):,} responses of {prompt.name}: {reached}."
             )
-            yield self.of_new(prompt.name, known | stated | {"ratings": known["ratings"]}, curve)
+            yield self.of_new(prompt.name, known | stated, curve)
 
-    def of_new(self, name: str, known: dict[str, float], pilot: Any = None) -> Outlook:
+    def of_new(
+        self, name: str, known: dict[str, float], pilot: pd.DataFrame | None = None
+    ) -> Outlook:
         facts = self.observed.facts
+        if "agreement" in known:
+            known = {"ratings": facts.ratings.min()} | known
         curves, worth = self.population.new_prompt(known, pilot, self.rng)
         if worth < FEW_DRAWS:
             self.notes.append(
@@ -175,7 +180,16 @@ class _Adviser:
         unknown = {"agreement": np.nan, "n_double": 0, "words": np.nan, "ratings": 1}
         return self._outlook(name, curves, unknown | known, self.observed.points.train_size)
 
-    def _outlook(self, name: str, curves: Any, known: Mapping[Any, float], seen: Any) -> Outlook:
+    def _outlook(
+        self, name: str, curves: Curves, known: Mapping[Any, float], seen: pd.Series
+    ) -> Outlook:
+        if _rated(known):
+            usual = ceiling_of(np.maximum(known["agreement"], 0), np.asarray(known["ratings"]))
+            if np.median(curves.ceiling) > usual + 0.05:
+                self.notes.append(
+                    f"The scorer does better on {name} than its raters' agreement should allow, so "
+                    "the ceiling was raised. One rater may be much noisier than the other."
+                )
         return Outlook(
             scorer=self.observed.scorer,
             sampling=self.observed.sampling,

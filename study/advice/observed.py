@@ -46,8 +46,11 @@ def read_curves(
     scorers = [name for name, _ in curves]
     if scorer is not None and scorer not in scorers:
         raise StudyError(f"Scorer '{scorer}' has no curves.", suggestion(scorer, scorers), run)
-    chosen = [key for key in curves if scorer in (None, key[0])]
-    return [_observed(evidence, *key, schemes[key[1]]) for key in chosen], about
+    return [
+        _observed(evidence, name, sampling, schemes[sampling])
+        for name, sampling in curves
+        if scorer in (None, name)
+    ], about
 
 
 def _observed(evidence: Evidence, scorer: str, sampling: str, scheme: dict[str, Any]) -> Observed:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from study.design.document import Document
 from study.errors import StudyError, suggestion
 from study.files.table import read_table
 
-PilotSource = str | PathLike[str] | pd.DataFrame
+PilotSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 ROLES = ("text", "score", "second_score", "first_score", "prompt", "id")
 
 
@@ -31,7 +31,7 @@ def read_pilot(
             try:
                 return read_pilot(Path(scratch, "pilot.csv"), design, columns, scale, rating_scale)
             except StudyError as error:
-                place = f"Pilot, row {error.line - 1}" if (error.line or 0) > 1 else "Pilot"
+                place = f"Pilot, row {error.line - 1}" if error.line and error.line > 1 else "Pilot"
                 raise StudyError(f"{place}: {error.cause}", error.remedy) from None
     for role in columns.keys() - ROLES:
         raise StudyError(f"A pilot has no '{role}' column to name.", suggestion(role, ROLES))

@@ -5,7 +5,7 @@ agreement and its responses' length. The posterior is sampled by Metropolis step
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
@@ -23,9 +23,10 @@ K = len(CENTRE)
 
 AGREEMENT_UNIT, LOG_WORDS_UNIT = 0.5, 1.5  # A large difference in Fisher's z and in log words.
 AGREEMENT_LIMITS = (0.05, 0.995)
+NO_NOISE = 5.0  # The z of raters who never differ.
 FEWEST_PAIRS = 20
 CHAINS, WARM_UP, STEPS, THINNING = 8, 800, 1200, 4
-CANDIDATES = 40_000
+CANDIDATES = 20_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Traits:
         r = r.clip(upper=1 - 1 / (4 * facts.n_double * facts.spread**2 + 2))
         z = np.arctanh(r)
         error = np.sqrt(unit_variance(r, facts.spread) / facts.n_double) / (1 - r**2)
-        usual = (z.median(), AGREEMENT_UNIT) if z.count() else (10.0, 0.0)
+        usual = (z.median(), AGREEMENT_UNIT) if z.count() else (NO_NOISE, 0.0)
         columns = z.fillna(usual[0]), error.fillna(usual[1]), facts.ratings, np.log1p(facts.words)
         return cls(*(np.asarray(each, float) for each in (*columns, facts.spread)))
 
@@ -56,8 +57,14 @@ class Traits:
         return np.column_stack([np.ones(len(self.z)), agreement, length])
 
     def curves(self, state: Floats) -> Curves:
-        """The last of a state's five numbers is the standardised error of the agreement."""
-        agreement = np.maximum(np.tanh(self.z + self.z_error * state[..., K]), AGREEMENT_LIMITS[0])
+        """The last of a state's five numbers is the standardised error of the agreement.
+
+        Its upper tail is long, because a careless second rater or an expert's final score puts the
+        true ceiling far above what the agreement suggests.
+        """
+        error = state[..., K]
+        z = self.z + self.z_error * error + 2 * np.maximum(error - 2, 0)
+        agreement = np.maximum(np.tanh(np.minimum(z, NO_NOISE)), AGREEMENT_LIMITS[0])
         return Curves.of(state[..., :K], ceiling_of(agreement, self.ratings), self.spread)
 
 
@@ -76,13 +83,12 @@ class Population:
 
         What is not `known` varies as it does among the run's prompts.
         """
-        like = self.facts.iloc[rng.integers(len(self.facts), size=CANDIDATES)]
-        traits, at = Traits.of(like.assign(**known)), rng.integers(len(self.roots), size=CANDIDATES)
+        like, at = (rng.integers(len(each), size=CANDIDATES) for each in (self.facts, self.roots))
+        traits = Traits(*(each[like] for each in astuple(Traits.of(self.facts.assign(**known)))))
+        covariates = traits.covariates(Traits.of(self.facts))
         state = rng.standard_normal((CANDIDATES, K + 1))
-        means = np.einsum(
-            "nc,nck->nk", traits.covariates(Traits.of(self.facts)), self.coefficients[at]
-        )
-        state[:, :K] = means + np.einsum("njk,nk->nj", self.roots[at], state[:, :K])
+        state[:, :K] = np.einsum("njk,nk->nj", self.roots[at], state[:, :K])
+        state[:, :K] += np.einsum("nc,nck->nk", covariates, self.coefficients[at])
         curves = traits.curves(state)
         if pilot is None:
             return curves, CANDIDATES
@@ -120,6 +126,10 @@ def fit_population(
 
 class _Chains:
     """Every chain and every prompt moves at once."""
+
+    state: Floats  # Chains by prompts by parameters.
+    coefficients: Floats
+    precision: Floats
 
     def __init__(self, traits: Traits, points: Points, rng: np.random.Generator) -> None:
         self.traits, self.points, self.rng = traits, points, rng
@@ -183,10 +193,10 @@ class _Chains:
         return taken
 
     def _draw_coefficients(self) -> None:
-        weights, size = self.prior_sd.ravel() ** -2, self.prior_sd.size
+        weights, size = 1 / np.square(self.prior_sd.ravel()), self.prior_sd.size
         crossed = np.einsum("ab,cjk->cajbk", self.x.T @ self.x, self.precision)
         precision = crossed.reshape(CHAINS, size, size) + np.diag(weights)
-        pull = (self.x.T @ self.state[..., :K] @ self.precision).reshape(CHAINS, size, 1)
+        pull: Floats = (self.x.T @ self.state[..., :K] @ self.precision).reshape(CHAINS, size, 1)
         pull += (weights * self.prior_mean.ravel())[:, None]
         pull += np.linalg.cholesky(precision) @ self.rng.standard_normal(pull.shape)
         self.coefficients = np.linalg.solve(precision, pull).reshape(CHAINS, -1, K)

@@ -173,7 +173,7 @@ def _simulate(
     terms = list(effects) or [label(term) for term in model.formula.fixed if term]
     if not terms:
         raise StudyError("The model has no fixed term to test.", "Add one to its formula.")
-    found = []
+    found: list[dict[str, float]] = []
     with progress_bar(f"{n_prompts} prompts", draws) as advance:
         for start in range(0, draws, DRAWS_PER_DESIGN):
             count = min(DRAWS_PER_DESIGN, draws - start)

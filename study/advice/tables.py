@@ -106,13 +106,13 @@ def _purchases(advice: "Advice", frame: pd.DataFrame) -> Table:
         ]
     columns += [Column("ratings_worth", "Worth", "count"), Column("buy", "Buy")]
     notes = ["Gains are in QWK. Worth is the number of responses that the second ratings equal."]
-    for key, payoff in {(o.scorer, o.sampling): o.payoff for o in advice.outlooks}.items():
+    for (scorer, _), payoff in {(o.scorer, o.sampling): o.payoff for o in advice.outlooks}.items():
         notes.append(
-            f"For {key[0]}, second ratings paid {payoff.estimate:.2f} times what theory predicts "
+            f"For {scorer}, second ratings paid {payoff.estimate:.2f} times what theory predicts "
             f"(standard error {payoff.std_error:.2f}, {counted(payoff.n_prompts, 'prompt')}), "
             "and the gains allow for it."
             if payoff.n_prompts
-            else f"For {key[0]}, the gain from second ratings is theory, not measured: to measure "
+            else f"For {scorer}, the gain from second ratings is theory, not measured: to measure "
             "it, give the scheme `labels: {first: {rating: first}, both: {rating: mean}}`."
         )
     if frame.extrapolated.any():

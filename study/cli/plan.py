@@ -10,11 +10,11 @@ from study.cli.options import PATH, design_options, out_option
 
 def _effects(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
     pairs = (text.rpartition("=")[::2] for text in texts)
-    return {name.strip(): click.FLOAT.convert(size, option, ctx) for name, size in pairs} or None
+    return {name.strip(): click.FLOAT(size, option, ctx) for name, size in pairs} or None
 
 
 def _counts(ctx: click.Context, option: click.Parameter, text: str | None) -> Any:
-    return [click.INT.convert(part, option, ctx) for part in text.split(",")] if text else None
+    return [click.INT(part, option, ctx) for part in text.split(",")] if text else None
 
 
 @click.command("plan")
