@@ -1,5 +1,6 @@
 """Learning curves: an outcome's mean over prompts against the training size, with bands."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
@@ -14,7 +15,7 @@ from study.render.figures import series_style
 from study.render.model import Figure, Section
 from study.spec import Label, Labels
 
-MOST_PANELS, MOST_LINES = 12, 40
+MOST_PANELS, MOST_LINES, MOST_BANDS = 12, 40, 5
 FEWEST_FOR_A_BAND = 4
 
 
@@ -32,8 +33,11 @@ class Curve(Analysis):
             for key in with_conditions(evidence.results, self.by)
             if key not in (*panels, self.x)
         ]
-        values = by_prompt(
-            evidence.results, self.of, list(dict.fromkeys([*lines, *panels, self.x]))
+        keys = list(dict.fromkeys([*lines, *panels, self.x]))
+        values = by_prompt(evidence.results, self.of, keys)
+        has_errors = f"{self.of}_se" in evidence.results
+        values["se"] = (
+            by_prompt(evidence.results, f"{self.of}_se", keys).value if has_errors else np.nan
         )
         if not pd.api.types.is_numeric_dtype(values[self.x]) or not (values[self.x] > 0).all():
             raise StudyError(
@@ -50,33 +54,41 @@ class Curve(Analysis):
         groups = groups[:1] if len(groups) == 2 else groups
         title = f"Mean {in_words(self.of)} against {in_words(self.x)}"
         title += f", by {' and '.join(map(in_words, lines))}" if lines else ""
-        caption = (
-            title
-            + (f", overall and for each {in_words(panels[0])}" if len(groups) > 1 else "")
-            + "."
-            + f" Bands are 95% t intervals, for means of {FEWEST_FOR_A_BAND} or more prompts."
-            * bool(values.groupby(["line", self.x]).size().max() >= FEWEST_FOR_A_BAND)
+        over_prompts = values.groupby(["line", self.x]).size().max() >= FEWEST_FOR_A_BAND
+        caption = title + (
+            f", overall and for each {in_words(panels[0])}." if len(groups) > 1 else "."
         )
-        draw = partial(self._draw, groups=groups, legend=", ".join(map(heading, lines)))
+        band = None
+        if over_prompts:
+            band = _over_prompts
+            caption += (
+                f" Bands are 95% t intervals, for means of {FEWEST_FOR_A_BAND} or more prompts."
+            )
+        elif has_errors and values.line.nunique() <= MOST_BANDS:
+            band = _over_responses
+            caption += " Bands are approximate 95% intervals for these prompts' test sets."
+        draw = partial(self._draw, groups=groups, legend=", ".join(map(heading, lines)), band=band)
         height = 3.4 if len(groups) == 1 else 0.9 + 1.7 * (len(groups) // 2)
         return Section(title, [Figure(name, caption, draw, (6.5, max(height, 3.4)))])
 
-    def _draw(self, figure: Any, groups: list[tuple[str, pd.DataFrame]], legend: str) -> None:
-        from scipy.special import stdtrit
-
+    def _draw(
+        self,
+        figure: Any,
+        groups: list[tuple[str, pd.DataFrame]],
+        legend: str,
+        band: Callable[[Any], pd.Series] | None,
+    ) -> None:
         everything = groups[0][1]
         lines = list(everything.line.unique())
         axes = _axes(figure, len(groups))
         for ax, (title, values) in zip(axes, groups, strict=True):
             for line, rows in values.groupby("line", sort=False):
-                means = rows.groupby(self.x).value.agg(["mean", "sem", "count"])
-                half = (stdtrit(means["count"] - 1, 0.975) * means["sem"]).where(
-                    means["count"] >= FEWEST_FOR_A_BAND
-                )
-                style = series_style(lines.index(line))
-                ax.plot(means.index, means["mean"], label=line, **style)
-                low, high = means["mean"] - half, means["mean"] + half
-                ax.fill_between(means.index, low, high, color=style["color"], alpha=0.13, lw=0)
+                by_size, style = rows.groupby(self.x), series_style(lines.index(line))
+                means = by_size.value.mean()
+                ax.plot(means.index, means, label=line, **style)
+                if band:
+                    low, high = means - band(by_size), means + band(by_size)
+                    ax.fill_between(means.index, low, high, color=style["color"], alpha=0.13, lw=0)
             ax.set_xscale("log")
             ax.set_title(title if len(groups) > 1 else "")
         ticks = np.unique(everything[self.x])
@@ -98,6 +110,19 @@ class Curve(Analysis):
                 loc="outside upper center",
                 ncols=min(len(lines), 6 if max(map(len, lines)) < 9 else 4),
             )
+
+
+def _over_prompts(groups: Any) -> pd.Series:
+    """Half the width of an interval for the mean of other prompts like these."""
+    from scipy.special import stdtrit
+
+    n = groups.value.count()
+    return (stdtrit(n - 1, 0.975) * groups.value.sem()).where(n >= FEWEST_FOR_A_BAND)
+
+
+def _over_responses(groups: Any) -> pd.Series:
+    """Half the width of an interval for the mean of these prompts, with other test responses."""
+    return 1.96 * groups.se.agg(lambda se: np.sqrt((se**2).sum())) / groups.se.count()
 
 
 def _in_reading_order(column: pd.Series) -> pd.Series:

@@ -10,6 +10,7 @@ import pandas as pd
 from study.corpora.corpus import Rows
 from study.corpora.responses import Responses
 from study.execution.cells import Cell
+from study.metrics.agreement import qwk_standard_error
 from study.metrics.moments import Moments
 from study.metrics.scale import Floats, Scale, Ties
 from study.metrics.summary import summarize, why_undefined
@@ -23,7 +24,16 @@ FURTHER_KEYS = ["fold", "labels", "anchors"]  # Shown when the design uses them.
 def reserved_names() -> set[str]:
     scores = np.array([0.0, 1, 1])
     statistics = summarize(scores, scores, Scale(0, 1), np.column_stack([scores, scores]))
-    own = ["n_test", "n_test_repeated", "undefined", "rescaled", "id", "human", "predicted"]
+    own = [
+        "n_test",
+        "qwk_se",
+        "n_test_repeated",
+        "undefined",
+        "rescaled",
+        "id",
+        "human",
+        "predicted",
+    ]
     return {*KEYS, *FURTHER_KEYS, *own, *statistics}
 
 
@@ -117,6 +127,7 @@ def _statistics(
     return {
         "n_test": len(test),
         **found,
+        "qwk_se": qwk_standard_error(responses.scores[test], prompt.scale.round(predicted, ties)),
         **by_trait,
         "n_test_repeated": int(repeated.sum()),
         "undefined": undefined,

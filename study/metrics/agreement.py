@@ -27,6 +27,17 @@ def qwk(human: ArrayLike, machine: ArrayLike) -> float:
     return value
 
 
+def qwk_standard_error(human: Floats, machine: Floats) -> float:
+    """The large-sample standard error, by the delta method. It is NaN where QWK is."""
+    h, m = human - human.mean(), machine - human.mean()
+    chance = h**2 + m**2 - 2 * h * m.mean()  # Each response's share of QWK's denominator.
+    if len(h) < 2 or chance.mean() < 1e-18:
+        return np.nan
+    observed = (h - m) ** 2
+    influence = (observed - observed.mean() / chance.mean() * chance) / chance.mean()
+    return float(influence.std() / np.sqrt(len(h)))
+
+
 def pearson(human: ArrayLike, machine: ArrayLike) -> float:
     """Pearson's r on the responses with both scores, undefined when either is constant."""
     return float(Moments.of(np.asarray(human, float), np.asarray(machine, float)).pearson)

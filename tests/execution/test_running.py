@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from sklearn.dummy import DummyRegressor
-from sklearn.metrics import cohen_kappa_score
+from sklearn.metrics import cohen_kappa_score, confusion_matrix
+from statsmodels.stats.inter_rater import cohens_kappa
 
 import study
 from study.cli import main
@@ -159,3 +160,25 @@ def test_the_simulated_study_from_design_to_report(tmp_path):
 def test_the_public_designs_fit_their_data(shared, parser, tmp_path, design, prompts):
     planned = study.plan(ROOT / f"designs/{design}.yaml", tmp_path, data=shared / "data")
     assert planned.prompts.human_human_correlation.notna().sum() == prompts
+
+
+def test_four_hundred_responses_give_a_curve_with_wide_intervals(shop):
+    shop.save(shop.answers(["a"], 400).assign(H1=lambda frame: frame.H2))
+    curve = {"scheme": "nested", "test_size": 200, "train_sizes": [50, 100, 200]}
+    run = shop.run(report=True, sampling={"curve": curve})
+    largest = run.predictions.query("train_size == 200")
+    counts = confusion_matrix(largest.human, largest.predicted.round().clip(0, 3))
+    assert run.results.qwk_se[2] == pytest.approx(cohens_kappa(counts, wt="quadratic").std_kappa)
+    assert "Bands are approximate" in (shop.out / "report.html").read_text()
+
+
+def test_editing_a_vectors_file_redoes_only_the_cells_that_read_it(shop, parser):
+    pytest.importorskip("torch")
+    network = {"model": "hi_att", "tuning": "none", "word_vectors": "glove.txt", "max_epochs": 1}
+    scorers = {"svr": {"model": "ngram_svr"}, "net": network}
+
+    def trained_with(value):
+        (shop.folder / "glove.txt").write_text(f"light{f' {value}' * 50}\n")
+        return shop.run(scorers=scorers).n_trained
+
+    assert [trained_with(1), trained_with(1), trained_with(2)] == [8, 0, 4]
