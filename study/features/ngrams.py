@@ -6,10 +6,14 @@ and its last symbol. That is exact for any alphabet and any number of texts.
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Codes = NDArray[np.int32]
 Offsets = NDArray[np.int64]
@@ -26,6 +30,13 @@ class FeatureSets:
     starts: Offsets
     features: Codes
     width: int
+
+    def matrix(self) -> "csr_array":
+        """Texts by features, with a one for each feature that a text has."""
+        from scipy.sparse import csr_array
+
+        ones = np.ones(len(self.features), np.float32)
+        return csr_array((ones, self.features, self.starts), (len(self.starts) - 1, self.width))
 
 
 class Characters:

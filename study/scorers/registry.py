@@ -18,6 +18,7 @@ BUILT_IN = {
     "paes": "neural.scorers:Paes",
     "cts": "neural.scorers:Cts",
     "protact": "neural.scorers:Protact",
+    "transfer": "transfer.scorer:Transfer",
 }
 ENTRY_POINT_GROUP = "study.scorers"
 

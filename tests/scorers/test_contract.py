@@ -16,9 +16,10 @@ SETTINGS = {
     "paes": BRIEF,
     "cts": BRIEF,
     "protact": BRIEF | {"word_vectors": "random"},
+    "transfer": {},
 }
 WITHOUT_RESOURCES = {"ngram_svr"}
-WITHOUT_TORCH = {*WITHOUT_RESOURCES, "fb_rf", "fb_svr"}
+WITHOUT_TORCH = {*WITHOUT_RESOURCES, "fb_rf", "fb_svr", "transfer"}
 
 
 @pytest.fixture(params=BUILT_IN)

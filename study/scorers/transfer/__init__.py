@@ -1,0 +1,1 @@
+"""An essay scorer for prompts that have no scored essays."""
