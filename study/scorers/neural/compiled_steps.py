@@ -37,12 +37,18 @@ class CompiledTrainer(Trainer):
         for done in range(0, len(batches), BATCHES_PER_CALL):
             some = batches[done : done + BATCHES_PER_CALL]
             rows, ends = np.concatenate(some), np.cumsum([len(each) for each in some])
-            data = network.centred(self.essays[rows]).numpy(), self.gold[rows].numpy()[:, 0]
-            masks = network.dropout.mask((2 * len(rows), units))
-            counts = self.steps_taken + done, done
-            optimiser = self.moments, self.settings.learning_rate, constants
             _steps(
-                self.flat, mean, counts, *data, ends, masks, network.mean_logits.item(), *optimiser
+                self.flat,
+                mean,
+                (self.steps_taken + done, done),
+                network.centred(self.essays[rows]).numpy(),
+                self.gold[rows].numpy()[:, 0],
+                ends,
+                network.dropout.mask((2 * len(rows), units)),
+                network.mean_logits.item(),
+                self.moments,
+                self.settings.learning_rate,
+                constants,
             )
         self.steps_taken += len(batches)
         vector_to_parameters(torch.from_numpy(mean), averaged.parameters())

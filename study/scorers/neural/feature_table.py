@@ -35,12 +35,8 @@ class FeatureTable:
         assert fitted.relevance is not None
         key = fitted, tuple(np.atleast_1d(settings.threshold).tolist())
         if key not in self._thresholds:
-            data = (
-                fitted.matrix,
-                fitted.relevance,
-                sample.scores,
-                self.features.prompts(sample.rows),
-            )
+            prompts = self.features.prompts(sample.rows)
+            data = fitted.matrix, fitted.relevance, sample.scores, prompts
             self._thresholds = {key: best_for_new_prompts(key[1], *data)}
         threshold = self._thresholds[key]
         return Selection(fitted, sample.rows, threshold, selected(fitted.relevance, threshold))
