@@ -2,4 +2,5 @@ by_size: {kind: summary, of: qwk, by: [train_size]}
 curves: {kind: curve, by: labels}
 growth:   # the model that `study plan --power` simulates from
   kind: mixed_model
-  formula: qwk ~ log(train_size) + labels + rater_r + log(words) + (1 + log(train_size) || prompt) + (1 | prompt:labels) + (1 | prompt:replicate:train_size)
+  where: {labels: first}
+  formula: qwk ~ log(train_size) + rater_r + log(words) + (1 + log(train_size) || prompt)

@@ -137,7 +137,9 @@ def main() -> None:
     made.to_csv(work / "forecasts.csv", index=False)
     for by in (["method"], ["size", "method"], ["dataset", "method"]):
         print(scores(made, by).to_string(), end="\n\n")
-    print(scores(made[made.method == "advise, with the pilot"], ["prompt"]).to_string())
+    own = made[made.method == "advise, with the pilot"]
+    by_prompt = own.qwk.between(own.low, own.high).groupby(own.prompt).mean()
+    print(f"Coverage by prompt: {by_prompt.min():.2f} to {by_prompt.max():.2f}")
     second_ratings(trained(data, work / "labels", LABELS))
 
 

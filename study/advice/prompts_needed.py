@@ -30,6 +30,7 @@ PROMPTS = (6, 12, 25, 50, 100, 200, 400)
 FEWEST_PROMPTS, MOST_PROMPTS = 3, 2000
 FEWEST_DRAWS, MOST_DRAWS = 20, 100_000
 DRAWS_PER_DESIGN = 10
+MOST_LINKED = 100  # A fit's time grows with the cube of this number of random effects.
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,6 +113,13 @@ def power(
     curves, notes = [], []
     for name, spec in specs.items():
         for n_prompts in sorted({*(prompts or PROMPTS)}):
+            is_slow = n_prompts > PROMPTS[1] and studies[name].linked(n_prompts) > MOST_LINKED
+            if is_slow and not prompts:
+                notes.append(
+                    f"'{name}' has several grouping factors, so it is slow to fit with {n_prompts} "
+                    "prompts or more. To try them anyway, list them with --prompts."
+                )
+                break
             rng = generator(loaded.seed, "power", name, int(n_prompts))
             p_values = _simulate(studies[name], spec, effects or {}, n_prompts, draws, rng)
             curves.append(_powers(p_values, alpha, effects or {}).assign(n_prompts=n_prompts))

@@ -14,14 +14,19 @@ FEWEST_PROMPTS = 3
 
 @dataclass(frozen=True)
 class Payoff:
-    """The gain from second ratings, as a multiple of what theory predicts."""
+    """The gain from second ratings, as a multiple of what theory predicts.
 
-    estimate: float = 1
-    std_error: float = 0
+    The defaults span what benchmarks/advice_backtest.py finds on scales of three or more points.
+    """
+
+    estimate: float = 0.7
+    std_error: float = 0.3
     n_prompts: int = 0  # Those on which it was measured.
 
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
-        return self.estimate + self.std_error * rng.standard_t(max(self.n_prompts - 1, 1), count)
+        df = self.n_prompts - 1
+        errors = rng.standard_t(df, count) if self.n_prompts else rng.standard_normal(count)
+        return self.estimate + self.std_error * errors
 
 
 def worth_in_theory(curves: Curves, size: float, ratings: float) -> Floats:
@@ -43,7 +48,7 @@ def gain(curves: Curves, size: float, share: Floats | float) -> Floats:
 
 
 def measure_payoff(population: Population, gains: pd.DataFrame) -> Payoff:
-    """A ratio estimate whose unit is the prompt. With too few prompts, theory stands."""
+    """A ratio estimate whose unit is the prompt. With too few prompts, the default stands."""
     facts = population.facts
     gains = gains[gains.prompt.isin(facts.index)]
     if gains.prompt.nunique() < FEWEST_PROMPTS:

@@ -71,5 +71,10 @@ class Studies:
             noise += np.sum(grouping.values[rows] * effects[codes], axis=1)
         return self.mean[rows] + np.sqrt(model.point.variance) * noise
 
+    def linked(self, n_prompts: int) -> float:
+        """The random effects that a study adds outside the largest grouping factor."""
+        others = zip(self.model.random.groupings[1:], self.nested[1:], strict=True)
+        return sum(each.size for each, nested in others if nested) * n_prompts / len(self.rows)
+
     def _is_nested(self, labels: pd.Series | np.ndarray) -> bool:
         return bool(self.data.prompt.groupby(np.asarray(labels)).nunique().max() == 1)

@@ -67,7 +67,8 @@ def _about(size: float) -> str:
 def _sizes(advice: "Advice") -> Table:
     forecast, interval = advice.forecast(), f"{100 * advice.level:g}% interval"
     frame = advice.sizes.join(forecast[["qwk", "qwk_low", "qwk_high"]])
-    frame["needed"] = frame["size"].map(_about) + np.where(frame.extrapolated, "*", "")
+    starred = frame.extrapolated & np.isfinite(frame["size"])
+    frame["needed"] = frame["size"].map(_about) + np.where(starred, "*", "")
     frame["between"] = frame.size_low.map(_about) + " to " + frame.size_high.map(_about)
     frame["between"] = frame.between.mask(np.isinf(frame.size_low))
     frame["beyond"] = np.where(forecast.extrapolated, "*", "")
@@ -85,10 +86,11 @@ def _sizes(advice: "Advice") -> Table:
         Column("verdict", "Verdict"),
     ]
     notes = [
-        "The ceiling is set by the raters' agreement; the plateau is where the curve levels off.",
+        "The ceiling is set by the raters' agreement. The plateau, where the curve levels off, is "
+        "always an extrapolation.",
         f"Chance is that of reaching the target with at most {MOST_RESPONSES:,} responses.",
         *["* Extrapolated beyond the training sizes seen."]
-        * bool(frame.extrapolated.any() or forecast.extrapolated.any()),
+        * bool(starred.any() or forecast.extrapolated.any()),
     ]
     scorers = frame.scorer.unique()
     caption = f"Scored responses for a QWK of {advice.target:g}"
@@ -112,8 +114,9 @@ def _purchases(advice: "Advice", frame: pd.DataFrame) -> Table:
             f"(standard error {payoff.std_error:.2f}, {counted(payoff.n_prompts, 'prompt')}), "
             "and the gains allow for it."
             if payoff.n_prompts
-            else f"For {scorer}, the gain from second ratings is theory, not measured: to measure "
-            "it, give the scheme `labels: {first: {rating: first}, both: {rating: mean}}`."
+            else f"For {scorer}, the gain from second ratings is assumed, not measured; on "
+            "right-or-wrong items it can be negative. To measure it, give the scheme "
+            "`labels: {first: {rating: first}, both: {rating: mean}}`."
         )
     if frame.extrapolated.any():
         notes.append("Some gains are extrapolated beyond the training sizes seen.")

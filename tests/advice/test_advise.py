@@ -68,7 +68,7 @@ def test_second_ratings_win_only_when_responses_are_dear(shop):
     cheap, dear = (study.advise(shop.out, rating_cost=1, response_cost=c) for c in (0, 500))
     assert set(cheap.purchases.buy) == {"responses"}
     assert set(dear.purchases.buy) == {"ratings"}
-    assert "theory, not measured" in " ".join(repr(dear).split())
+    assert "assumed, not measured" in " ".join(repr(dear).split())
     assert "Simulated" not in repr(dear)
 
 
