@@ -2,8 +2,7 @@
 
 The training prompts are the observations. Each of a prompt's descriptions is tried alone in a
 Gaussian process, at several strengths, and the results are averaged by how well they account for
-the training prompts. So a description counts only where the source shows that it matters, and a
-prompt unlike any in the source gets the source's average.
+the training prompts. So a description counts only where the source shows that it matters.
 """
 
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ REACH = 3  # The kernel's length scale, in standard deviations of a description.
 STRENGTHS = (0, 0.3, 1, 3, 10)  # The variance of its slope, over that of what it leaves out.
 FEWEST_PROMPTS = 3
 SMALLEST_SD = 0.01
+BEARING_ON_MEAN, BEARING_ON_SD = [0], [1, 2]  # Positions in a description.
 
 
 def describe(lengths: Floats, steps: int | None) -> Floats:
@@ -31,21 +31,27 @@ class Levels:
     means: Floats
     sds: Floats
 
-    def estimate(self, description: Floats) -> tuple[float, float]:
-        log_sds = np.log(np.maximum(self.sds, SMALLEST_SD))
-        mean, log_sd = (self._averaged(each, description) for each in (self.means, log_sds))
-        return mean, float(np.exp(log_sd))
+    def estimate(self, description: Floats, novelty: float) -> tuple[float, float]:
+        """At a novelty of 1, what held among the training prompts is not trusted at all."""
 
-    def _averaged(self, observed: Floats, description: Floats) -> float:
-        varying = np.flatnonzero(np.ptp(self.descriptions, axis=0) > 1e-9)
-        if len(observed) < FEWEST_PROMPTS or np.ptp(observed) < 1e-9 or not len(varying):
-            return float(observed.mean())
-        fits = [
-            _process(self.descriptions[:, column], observed, description[column], strength)
-            for column, strength in product(varying, STRENGTHS)
-        ]
-        estimates, evidence = np.array(fits).T
-        return float(np.average(estimates, weights=np.exp(evidence - evidence.max())))
+        def guess(observed: Floats, columns: list[int]) -> float:
+            fitted = _averaged(self.descriptions[:, columns], observed, description[columns])
+            return novelty * observed.mean() + (1 - novelty) * fitted
+
+        log_sds = np.log(np.maximum(self.sds, SMALLEST_SD))
+        return guess(self.means, BEARING_ON_MEAN), float(np.exp(guess(log_sds, BEARING_ON_SD)))
+
+
+def _averaged(known: Floats, observed: Floats, new: Floats) -> float:
+    varying = np.flatnonzero(np.ptp(known, axis=0) > 1e-9)
+    if len(observed) < FEWEST_PROMPTS or np.ptp(observed) < 1e-9 or not len(varying):
+        return float(observed.mean())
+    fits = [
+        _process(known[:, column], observed, new[column], strength)
+        for column, strength in product(varying, STRENGTHS)
+    ]
+    estimates, evidence = np.array(fits).T
+    return float(np.average(estimates, weights=np.exp(evidence - evidence.max())))
 
 
 def _process(known: Floats, observed: Floats, new: float, strength: float) -> tuple[float, float]:

@@ -54,7 +54,7 @@ class Linear:
     def fit(cls, features: Floats, scores: Floats) -> "Linear":
         standard = Standard.of(features)
         design = standard.clipped(features)
-        weights = _ridge(design, _standardised(scores))
+        weights = _ridge(design, standardised(scores))
         return cls(standard, weights, Standard.of(design @ weights), scores.mean(), scores.std())
 
     def predict(self, features: Floats) -> Floats:
@@ -73,7 +73,7 @@ class Peers:
     @classmethod
     def of(cls, rows: Rows, features: Floats, weights: Floats) -> "Peers":
         standard = Standard.of(features)
-        return cls(rows, standard, _standardised(standard.clipped(features) @ weights))
+        return cls(rows, standard, standardised(standard.clipped(features) @ weights))
 
     def opinions(self, words: "csr_array", outsiders: Rows | None = None) -> Floats:
         """Each essay's similarity to the peers: summed, and weighted by their merits.
@@ -113,7 +113,7 @@ class Ranker:
         cls, words: "csr_array", features: Sequence[Floats], samples: Sequence[Sample]
     ) -> tuple["Ranker", list[Cohort]]:
         """From each training prompt's features and sample."""
-        scores = np.concatenate([_standardised(sample.scores) for sample in samples])
+        scores = np.concatenate([standardised(sample.scores) for sample in samples])
         first = _ridge(np.vstack([Standard.of(each).clipped(each) for each in features]), scores)
         seen = [
             _with_opinions(words, each, sample.rows, first)
@@ -128,7 +128,7 @@ class Ranker:
 
     def among(self, words: "csr_array", features: Floats, rows: Rows) -> Floats:
         """The essays of a new prompt, against one another."""
-        return _standardised(_with_opinions(words, features, rows, self.first)[0] @ self.second)
+        return standardised(_with_opinions(words, features, rows, self.first)[0] @ self.second)
 
     def against(self, cohort: Cohort, words: "csr_array", features: Floats, rows: Rows) -> Floats:
         """New essays on a training prompt, each alone against that prompt's training essays."""
@@ -147,7 +147,7 @@ def _with_opinions(
     return design, peers, standard
 
 
-def _standardised(values: Floats) -> Floats:
+def standardised(values: Floats) -> Floats:
     return Standard.of(values).exact(values)
 
 

@@ -12,9 +12,11 @@ from study.metrics.scale import Floats
 from study.scorers.contract import Hardware, Pool, Rows, Sample, Scorer, Validation
 from study.scorers.feature_based import FeatureScorer
 from study.scorers.transfer.levels import Levels, describe
-from study.scorers.transfer.ranking import Cohort, Linear, Ranker
+from study.scorers.transfer.novelty import novelty
+from study.scorers.transfer.ranking import Cohort, Linear, Ranker, standardised
 
 SMALLEST_COHORT = 10  # Fewer essays say too little about their prompt's mean and spread.
+LENGTH_SHARE = 0.6  # Of a ranking on a wholly novel prompt. Length matters under any rubric.
 RATE_PADDING = 20  # Words added to an essay's length, so that a very short one has no wild rates.
 
 
@@ -76,13 +78,22 @@ class Transfer(FeatureScorer[FeatureSettings, FittedTransfer]):
             if known := within.known.get(self.pool.prompts[prompt].name):
                 cohort, mean, sd = known
                 ranks = within.ranker.against(cohort, self.words, features[at], rows[at])
+                predicted[at] = mean + sd * ranks
             elif len(at) >= SMALLEST_COHORT:
-                mean, sd = within.levels.estimate(self._described(prompt, rows[at]))
-                ranks = within.ranker.among(self.words, features[at], rows[at])
-            else:
-                continue
-            predicted[at] = mean + sd * ranks
+                predicted[at] = self._on_new_prompt(within, prompt, features[at], rows[at])
         return np.clip(predicted, 0, 1)
+
+    def _on_new_prompt(
+        self, within: WithinPrompts, prompt: int, features: Floats, rows: Rows
+    ) -> Floats:
+        """The less the essays resemble the source's, the less its rubric can be assumed."""
+        centres = [cohort.peers.features.mean for cohort, _, _ in within.known.values()]
+        strangeness = novelty(centres, features)
+        learnt = within.ranker.among(self.words, features, rows)
+        share = LENGTH_SHARE * strangeness
+        ranks = (1 - share) * learnt + share * standardised(np.sqrt(self.lengths[rows]))
+        mean, sd = within.levels.estimate(self._described(prompt, rows), strangeness)
+        return mean + sd * standardised(ranks)
 
     def _features(self, rows: Rows, is_count: NDArray[np.bool_]) -> Floats:
         """Square roots of the measures, and of the counts among them per word."""
