@@ -67,11 +67,25 @@ class Characters:
         return FeatureSets(*_runs(words, starts, n_words, shortest, longest))
 
 
+class Symbols:
+    """Each text as a sequence of named things, such as words."""
+
+    def __init__(self, names_by_text: Sequence[Sequence[Hashable]]) -> None:
+        numbers: dict[Hashable, int] = {}
+        codes = [numbers.setdefault(name, len(numbers)) for each in names_by_text for name in each]
+        self.codes, self.width = np.array(codes, np.int32), len(numbers)
+        self.starts = _starts(map(len, names_by_text))
+
+    def ngrams(self, shortest: int, longest: int) -> FeatureSets:
+        return FeatureSets(*_runs(self.codes, self.starts, self.width, shortest, longest))
+
+    def pairs(self, window: int, ordered: bool) -> FeatureSets:
+        """Pairs of symbols at most `window` places apart."""
+        return FeatureSets(*_runs(*_pairs(self.codes, self.starts, window, ordered), 1, 1))
+
+
 def named_features(names_by_text: Sequence[Sequence[Hashable]]) -> FeatureSets:
-    numbers: dict[Hashable, int] = {}
-    codes = [numbers.setdefault(name, len(numbers)) for names in names_by_text for name in names]
-    starts = _starts(map(len, names_by_text))
-    return FeatureSets(*_runs(np.array(codes, np.int32), starts, len(numbers), 1, 1))
+    return Symbols(names_by_text).ngrams(1, 1)
 
 
 def side_by_side(blocks: Sequence[FeatureSets]) -> FeatureSets:
@@ -161,6 +175,24 @@ def _runs(
                     last_text[node] = row
         feature_starts[row + 1] = filled
     return feature_starts, features[:filled], n_nodes
+
+
+@numba.njit(cache=True, nogil=True)
+def _pairs(
+    symbols: Codes, starts: Offsets, window: int, ordered: bool
+) -> tuple[Codes, Offsets, int]:
+    pairs, pair_starts = np.empty(len(symbols) * window, np.int32), np.zeros_like(starts)
+    trie, n_nodes, filled = np.zeros((FIRST_CAPACITY, 2), np.int64), 0, 0
+    for row in range(len(starts) - 1):
+        text = symbols[starts[row] : starts[row + 1]]
+        trie = _with_room(trie, n_nodes + len(text) * window)
+        for at, first in enumerate(text):
+            for second in text[at + 1 : at + 1 + window]:
+                left, right = (first, second) if ordered or first < second else (second, first)
+                pairs[filled], n_nodes = _child(trie, left, right, n_nodes)
+                filled += 1
+        pair_starts[row + 1] = filled
+    return pairs[:filled], pair_starts, n_nodes
 
 
 @numba.njit(cache=True, nogil=True)

@@ -10,6 +10,7 @@ from study.scorers.contract import Scorer
 
 BUILT_IN = {
     "ngram_svr": "ngram_svr:NgramSvr",
+    "blend": "blend.scorer:Blend",
     "fb_rf": "fb_rf:FeatureForest",
     "fb_svr": "fb_svr:FeatureSvr",
     "fb_nn": "neural.scorers:FeatureNetwork",

@@ -8,6 +8,7 @@ from study.scorers.registry import BUILT_IN
 BRIEF = {"max_epochs": 2, "filters": 8, "lstm_units": 8}
 SETTINGS = {
     "ngram_svr": {},
+    "blend": {"encoder": None},
     "fb_rf": {},
     "fb_svr": {},
     "fb_nn": {"max_epochs": 2, "encoder": None},
@@ -18,7 +19,7 @@ SETTINGS = {
     "protact": BRIEF | {"word_vectors": "random"},
     "transfer": {},
 }
-WITHOUT_RESOURCES = {"ngram_svr"}
+WITHOUT_RESOURCES = {"ngram_svr", "blend"}
 WITHOUT_TORCH = {*WITHOUT_RESOURCES, "fb_rf", "fb_svr", "transfer"}
 
 

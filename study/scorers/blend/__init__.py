@@ -1,0 +1,1 @@
+"""A content scorer for prompts with few scored responses."""

@@ -1,0 +1,75 @@
+"""Two kernel ridge regressions: the first finds the key phrases, and the second scores."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse import csr_array
+
+from study.metrics.scale import Floats
+from study.scorers.blend.phrases import FEWEST_HOLDERS, KeyPhrases
+
+PHRASE_WEIGHT = 1.3
+FIRST_PENALTY = 0.2
+FOLDS = 5
+ENOUGH_HELD_OUT = 800  # To estimate a mean and a spread. A large sample needs only some folds.
+
+
+@dataclass(frozen=True)
+class Responses:
+    """Some responses as the regressions read them."""
+
+    kernel: Floats  # Their similarity to each training response.
+    phrases: csr_array
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """It holds nothing that depends on the pool's numbering of phrases."""
+
+    scores: Floats
+    first: Floats
+    second: Floats
+
+    @classmethod
+    def fit(
+        cls, training: Responses, scores: Floats, noise: Floats, penalty: float
+    ) -> tuple["Ridge", KeyPhrases]:
+        """`noise` is each score's error variance, relative to that of a single rating."""
+        first = _solve(training.kernel.copy(), scores, FIRST_PENALTY * noise)
+        key = KeyPhrases(training.phrases, scores, first)
+        kernel = PHRASE_WEIGHT * key.kernel()
+        kernel += training.kernel
+        return cls(scores, first, _solve(kernel, scores, penalty * noise)), key
+
+    def predict(self, key: KeyPhrases, new: Responses) -> Floats:
+        kernel = new.kernel + PHRASE_WEIGHT * key.kernel(new.phrases)
+        return self.scores.mean() + (kernel + 1) @ self.second
+
+
+def held_out(
+    whole: Responses, scores: Floats, noise: Floats, penalty: float
+) -> tuple[Floats, Floats]:
+    """Scores, and their predictions from the other folds, key phrases and all."""
+    predicted = np.full(len(scores), np.nan)
+    phrases = whole.phrases[:, np.flatnonzero(whole.phrases.sum(axis=0) >= FEWEST_HOLDERS)]
+    # Dealt in order of score, the folds are alike however the sample is sorted.
+    fold_of = np.argsort(np.argsort(scores, kind="stable")) % FOLDS
+    for fold in np.unique(fold_of)[: math.ceil(FOLDS * ENOUGH_HELD_OUT / len(scores))]:
+        held, rest = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
+        training, new = (
+            Responses(whole.kernel[at].take(rest, axis=1), phrases[at]) for at in (rest, held)
+        )
+        ridge, key = Ridge.fit(training, scores[rest], noise[rest], penalty)
+        predicted[held] = ridge.predict(key, new)
+    done = np.isfinite(predicted)
+    return scores[done], predicted[done]
+
+
+def _solve(kernel: Floats, scores: Floats, penalties: Floats) -> Floats:
+    """Dual coefficients. It overwrites `kernel`."""
+    kernel += 1  # An intercept.
+    kernel[np.diag_indices_from(kernel)] += penalties
+    factor = cho_factor(kernel.T, lower=True, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, scores - scores.mean(), check_finite=False)
