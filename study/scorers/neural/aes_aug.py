@@ -8,6 +8,9 @@ from study.scorers.neural.layers import Convolution, Linear, Lstm, embedding
 from study.scorers.neural.network import Network, Start
 from study.scorers.neural.settings import SequenceSettings
 
+# In tokens. A mean of states that last only a few words cannot tell how long an essay is.
+LONGEST_MEMORY = 500
+
 
 class AesAugNetwork(Network):
     batches_sorted_together = 32  # Here every step of padding goes through the LSTM.
@@ -17,6 +20,7 @@ class AesAugNetwork(Network):
         self.words = embedding(start.word_vectors)
         self.convolution = Convolution(settings)
         self.lstm = Lstm(1, settings.filters, settings.lstm_units)
+        self.lstm.spread_memories(LONGEST_MEMORY)
         self.output = Linear(1, settings.lstm_units, start.outputs)
 
     def lengths(self, essays: Essays) -> Rows:

@@ -146,6 +146,14 @@ class Lstm(nn.Module):
         nn.init.ones_(bias[units : 2 * units])  # The forget gate.
         return lstm
 
+    @torch.no_grad()
+    def spread_memories(self, longest: int) -> None:
+        """Start the units' memories at lengths up to this (Tallec and Ollivier, 2018)."""
+        for lstm in self.copies:
+            _, _, bias, _ = lstm.parameters()
+            admit, forget, _, _ = bias.chunk(4)
+            admit.copy_(-forget.uniform_(1, longest).log_())
+
     def forward(self, inputs: Tensor) -> Tensor:
         each = inputs.expand(len(self.copies), -1, -1, -1)
         return torch.stack([lstm(own)[0] for lstm, own in zip(self.copies, each, strict=True)])

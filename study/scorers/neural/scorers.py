@@ -122,6 +122,7 @@ class HiAtt(NetworkScorer):
 
 
 class AesAug(HiAtt):
+    version = 2
     network = "aes_aug:AesAugNetwork"
     needs_traits = True
 
