@@ -6,15 +6,26 @@ import numpy as np
 
 from study.metrics.scale import Floats
 
-# A prompt drawn like the training prompts lies at a distance of about 1.
-FAMILIAR, FOREIGN = 2, 4
+# In multiples of the distance at which a training prompt lies from the other training prompts.
+FAMILIAR, FOREIGN = 2, 3
 
 
 def novelty(centres: Sequence[Floats], features: Floats) -> float:
     """From 0 to 1. `centres` holds each training prompt's mean features."""
+    known = np.asarray(centres)
     # The mean of a few essays strays by chance, and that is not novelty.
-    variance = np.var(centres, axis=0) + features.var(axis=0) / len(features)
-    squares = (features.mean(axis=0) - np.mean(centres, axis=0)) ** 2
+    chance = features.var(axis=0) / len(features)
+    usual = 1.0
+    if len(known) > 2:  # A few varied prompts all lie far from one another.
+        own = [_distance(np.delete(known, at, 0), each, chance) for at, each in enumerate(known)]
+        usual = max(float(np.mean(own)), 1)
+    distance = _distance(known, features.mean(axis=0), chance)
+    return float(np.interp(distance / usual, [FAMILIAR, FOREIGN], [0, 1]))
+
+
+def _distance(known: Floats, centre: Floats, chance: Floats) -> float:
+    """The mean squared standard score over the features."""
+    variance = known.var(axis=0) + chance
     varying = variance > 1e-12
-    distance = np.mean(squares[varying] / variance[varying]) if varying.any() else 0
-    return float(np.interp(distance, [FAMILIAR, FOREIGN], [0, 1]))
+    squares = (centre - known.mean(axis=0)) ** 2
+    return float(np.mean(squares[varying] / variance[varying])) if varying.any() else 0
