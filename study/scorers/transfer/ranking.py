@@ -153,4 +153,4 @@ def standardised(values: Floats) -> Floats:
 
 def _ridge(design: Floats, scores: Floats) -> Floats:
     penalty = PENALTY * np.eye(design.shape[1])
-    return np.linalg.solve(design.T @ design + penalty, design.T @ scores)
+    return np.linalg.solve(design.T @ design + penalty, design.T @ scores).astype(float)
