@@ -14,7 +14,7 @@ from study.advice.tables import as_text
 from study.analyses.base import Evidence
 from study.analyses.mixed_model import MixedModel
 from study.analyses.model_tables import soundest
-from study.analyses.runner import _narrowed
+from study.analyses.runner import narrowed
 from study.design.loading import Overrides, Source, load_design
 from study.errors import StudyError, suggestion
 from study.execution import folder
@@ -106,7 +106,7 @@ def power(
     specs = {name: spec for name, spec in specs.items() if analysis in (None, name)}
     evidence = _evidence(Path(results or Path("reports", loaded.name)), specs)
     models = {
-        name: lmer(spec.formula, _narrowed(evidence, spec).results, spec.reml, spec.reference)
+        name: lmer(spec.formula, narrowed(evidence, spec).results, spec.reml, spec.reference)
         for name, spec in specs.items()
     }
     studies = {name: Studies(model, effects or {}) for name, model in models.items()}

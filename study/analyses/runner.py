@@ -10,7 +10,7 @@ from study.render.model import Figure, Section, Table
 
 
 def run_analysis(name: str, analysis: Analysis, evidence: Evidence) -> Section:
-    section = analysis.run(name, _narrowed(evidence, analysis))
+    section = analysis.run(name, narrowed(evidence, analysis))
     made = [block.name for block in section.blocks if not isinstance(block, str)]
     unknown = [
         f"Analysis '{name}' has no table or figure '{key}'. {suggestion(key, made)}"
@@ -32,7 +32,7 @@ def run_analysis(name: str, analysis: Analysis, evidence: Evidence) -> Section:
     )
 
 
-def _narrowed(evidence: Evidence, analysis: Analysis) -> Evidence:
+def narrowed(evidence: Evidence, analysis: Analysis) -> Evidence:
     if not analysis.where:
         return evidence
     results = evidence.results

@@ -5,15 +5,14 @@ from typing import Any
 
 import click
 
-from study.cli.evaluate import SCALE, _pairs
-from study.cli.options import PATH
+from study.cli.options import PATH, key_values, scale_limits
 
 
 def _limits(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, ...] | None:
     if text is None:
         return None
-    if match := SCALE.fullmatch(text):
-        return tuple(float(part) for part in match.groups() if part)
+    if limits := scale_limits(text):
+        return limits
     raise click.BadParameter(f"'{text}' is not a scale, such as 0,3 or 1,6,0.5.")
 
 
@@ -30,7 +29,7 @@ def _limits(_: click.Context, __: click.Parameter, text: str | None) -> tuple[fl
     "--column",
     "columns",
     multiple=True,
-    callback=_pairs,
+    callback=key_values,
     metavar="ROLE=NAME",
     help="The pilot's column for text, score, second_score, first_score, prompt or id.",
 )

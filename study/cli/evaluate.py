@@ -1,32 +1,25 @@
 """`study evaluate`."""
 
-import re
 import warnings
 from pathlib import Path
 from typing import Any
 
 import click
 
+from study.cli.options import key_values, scale_limits
 from study.errors import StudyError
-
-NUMBER = r"(-?\d+(?:\.\d+)?)"
-SCALE = re.compile(rf"{NUMBER}\s*[-,: ]\s*{NUMBER}(?:\s*[,: ]\s*{NUMBER})?")
 
 
 def _scale(_: click.Context, __: click.Parameter, text: str | None) -> Any:
-    if match := SCALE.fullmatch(text or ""):
-        return tuple(float(part) for part in match.groups() if part)
+    if limits := scale_limits(text or ""):
+        return limits
     if text is None or Path(text).is_file():
         return text
     raise click.BadParameter(f"'{text}' is neither a scale, such as 1,6 or 1,6,0.5, nor a file.")
 
 
-def _pairs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
-    return dict(text.partition("=")[::2] for text in texts)
-
-
 def _numbers(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
-    pairs: dict[str, Any] = _pairs(ctx, option, texts)
+    pairs: dict[str, Any] = key_values(ctx, option, texts)
     return {name: click.FLOAT.convert(value, option, ctx) for name, value in pairs.items()}
 
 
@@ -67,7 +60,7 @@ def _numbers(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]
     "--reference",
     "reference_groups",
     multiple=True,
-    callback=_pairs,
+    callback=key_values,
     metavar="COLUMN=GROUP",
     help="A reference group other than the largest. Repeatable.",
 )
@@ -87,7 +80,7 @@ def _numbers(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]
     "--code",
     "codes",
     multiple=True,
-    callback=_pairs,
+    callback=key_values,
     metavar="CODE[=REASON]",
     help="A code for responses that were not scored, such as 99=blank. Repeatable.",
 )

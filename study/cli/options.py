@@ -1,11 +1,23 @@
-"""Options that the commands on a design share."""
+"""Options that several commands share."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 PATH = click.Path(path_type=Path)
+NUMBER = r"(-?\d+(?:\.\d+)?)"
+SCALE = re.compile(rf"{NUMBER}\s*[-,: ]\s*{NUMBER}(?:\s*[,: ]\s*{NUMBER})?")
+
+
+def scale_limits(text: str) -> tuple[float, ...] | None:
+    match = SCALE.fullmatch(text)
+    return tuple(float(part) for part in match.groups() if part) if match else None
+
+
+def key_values(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    return dict(text.partition("=")[::2] for text in texts)
 
 
 def design_options(command: Callable) -> Callable:
