@@ -35,9 +35,9 @@ class Curve(Analysis):
         ]
         keys = list(dict.fromkeys([*lines, *panels, self.x]))
         values = by_prompt(evidence.results, self.of, keys)
-        has_errors = f"{self.of}_se" in evidence.results
+        has_errors = f"se_{self.of}" in evidence.results
         values["se"] = (
-            by_prompt(evidence.results, f"{self.of}_se", keys).value if has_errors else np.nan
+            by_prompt(evidence.results, f"se_{self.of}", keys).value if has_errors else np.nan
         )
         if not pd.api.types.is_numeric_dtype(values[self.x]) or not (values[self.x] > 0).all():
             raise StudyError(

@@ -26,7 +26,7 @@ def reserved_names() -> set[str]:
     statistics = summarize(scores, scores, Scale(0, 1), np.column_stack([scores, scores]))
     own = [
         "n_test",
-        "qwk_se",
+        "se_qwk",
         "n_test_repeated",
         "undefined",
         "rescaled",
@@ -127,7 +127,7 @@ def _statistics(
     return {
         "n_test": len(test),
         **found,
-        "qwk_se": qwk_standard_error(responses.scores[test], prompt.scale.round(predicted, ties)),
+        "se_qwk": qwk_standard_error(responses.scores[test], prompt.scale.round(predicted, ties)),
         **by_trait,
         "n_test_repeated": int(repeated.sum()),
         "undefined": undefined,

@@ -168,7 +168,7 @@ def test_four_hundred_responses_give_a_curve_with_wide_intervals(shop):
     run = shop.run(report=True, sampling={"curve": curve})
     largest = run.predictions.query("train_size == 200")
     counts = confusion_matrix(largest.human, largest.predicted.round().clip(0, 3))
-    assert run.results.qwk_se[2] == pytest.approx(cohens_kappa(counts, wt="quadratic").std_kappa)
+    assert run.results.se_qwk[2] == pytest.approx(cohens_kappa(counts, wt="quadratic").std_kappa)
     assert "Bands are approximate" in (shop.out / "report.html").read_text()
 
 
@@ -182,3 +182,9 @@ def test_editing_a_vectors_file_redoes_only_the_cells_that_read_it(shop, parser)
         return shop.run(scorers=scorers).n_trained
 
     assert [trained_with(1), trained_with(1), trained_with(2)] == [8, 0, 4]
+
+
+def test_no_statistic_of_a_run_is_taken_for_a_trait(shop):
+    results = shop.run(sampling={"s": {"scheme": "leave_prompts_out"}}).results
+    [section] = study.analyze({"t": {"kind": "traits"}}, results).sections
+    assert section.blocks[0].startswith("Not shown")
