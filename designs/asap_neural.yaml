@@ -10,6 +10,7 @@ scorers:
   paes: {model: paes, tuning: none, settings: {max_epochs: 10}}
   cts: {model: cts, tuning: none, settings: {max_epochs: 10}}
   protact: {model: protact, tuning: none, settings: {max_epochs: 10}}
+  protact_rescaled: {model: protact, tuning: none, rescale: true, settings: {max_epochs: 10}}
   hi_att: {model: hi_att, tuning: none, settings: {max_epochs: 10}}
   aes_aug: {model: aes_aug, tuning: none, settings: {max_epochs: 10}}
 analysis:
