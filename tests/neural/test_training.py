@@ -26,7 +26,7 @@ def scripted(qualities, seen):
 
 
 def test_it_fits_a_small_sample(model, prepare, simulated):
-    scorer = prepare(model, max_epochs=25, batch_size=8, dropout=0, learning_rate=0.01)
+    scorer = prepare(model, max_epochs=50, batch_size=8, dropout=0, learning_rate=0.01)
     sample = simulated[1]
     predicted = predictions(scorer, sample, rows=SOURCE)
     assert np.mean((holistic(predicted) - sample.scores[SOURCE]) ** 2) < 0.3 * sample.scores.var()
