@@ -22,13 +22,21 @@ corpora:
 sampling:
   within: {scheme: leave_prompts_out, folds: {ellipse: 9}, validation: 0.15}
   across: {scheme: cross_dataset, hyperparameters_from: within}
-scorers:   # Each model's default search is the paper's Table 3. The paper does not rescale.
+scorers:   # The searches are the paper's Table 3. The paper does not rescale.
   hi_att: {model: hi_att}
   aes_aug: {model: aes_aug}
   paes: {model: paes}
   cts: {model: cts}
   protact: {model: protact}
-  fb_nn: {model: fb_nn, rescale: false, encoder: all-mpnet-base-v2}
+  fb_nn:
+    model: fb_nn
+    rescale: false
+    encoder: all-mpnet-base-v2
+    search:   # By default, fb_nn would choose its threshold by leaving prompts out.
+      threshold: [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]
+      learning_rate: [0.01, 0.001, 0.0001]
+      dropout: [0.3, 0.4, 0.5]
+      hidden_units: [32, 64, 128]
   fb_rf: {model: fb_rf, rescale: false}
   fb_svr: {model: fb_svr, rescale: false}
 analysis: ../analysis/generalizability.yaml
