@@ -175,7 +175,8 @@ class _Chains:
     def _move_together(self) -> None:
         """Shift the regression with every prompt, which single prompts would do only slowly."""
         shift = self.rng.standard_normal(self.coefficients.shape) * TYPICAL_SD
-        shift *= [0.1, 1, 1, 0.5] * self.rng.uniform(size=(CHAINS, 1, 1)) / np.sqrt(len(self.x))
+        reach = np.array([0.1, 1, 1, 0.5])
+        shift *= reach * self.rng.uniform(size=(CHAINS, 1, 1)) / np.sqrt(len(self.x))
         state, coefficients = self.state.copy(), self.coefficients + shift
         state[..., :K] += self.x @ shift
         fit = self._log_likelihood(state)

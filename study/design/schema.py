@@ -14,7 +14,7 @@ from study.scorers.registry import BUILT_IN, scorer_type
 def design_schema() -> dict[str, Any]:
     analyses = {kind: analysis_type(home) for kind, home in KINDS.items()}
     settings = {model: scorer_type(model).settings_type for model in BUILT_IN}
-    models = [
+    models: list[Any] = [
         Outline,
         ScorerBlock,
         Imported,

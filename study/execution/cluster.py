@@ -48,7 +48,8 @@ class Cluster:
     def outcomes(self, groups: list[list[Cell]], store: Store) -> Iterator[Outcomes]:
         from distributed import as_completed
 
-        waiting, running, keys = iter(groups), as_completed(loop=self.client.loop), {}
+        waiting, running = iter(groups), as_completed(loop=self.client.loop)
+        keys: dict[Any, list[str]] = {}
 
         def top_up() -> None:
             room = TASKS_A_THREAD * max(1, sum(self.client.nthreads().values())) - len(keys)
