@@ -20,7 +20,7 @@ KINDS = {
     "by_prompt": "generalizability:ByPrompt",
     "traits": "generalizability:Traits",
     "transfer": "generalizability:Transfer",
-    "gap_parts": "gap_parts:GapParts",
+    "gap_parts": "generalizability:GapParts",
     "by_category": "generalizability:ByCategory",
     "by_length": "generalizability:ByLength",
     "writers": "generalizability:Writers",

@@ -17,6 +17,7 @@ def simulate(seed=0):
     rng = np.random.default_rng(seed)
     prompts, predictions, results = [], [], []
     others = {"scaling": "per_prompt", "kappa": 0.1, "qwk_unrounded": 0.2}
+    others |= {"pearson": 0.5, "sd_ratio": 0.9}
     for dataset, count in PROMPTS.items():
         for at in range(count):
             keys = {"dataset": dataset, "prompt": f"{dataset}/{at}"}

@@ -54,7 +54,8 @@ def stand_in(path, responses, folder):
         if scheme["scheme"] == "nested":
             replicates = min(scheme.get("replicates", 1), 2)
             scheme.update(test_size=30, train_sizes=[10, 20, 40], replicates=replicates)
-        scheme.pop("folds", None)
+        for naming_its_own_data in ("folds", "datasets", "scorers"):
+            scheme.pop(naming_its_own_data, None)
     if isinstance(design.get("analysis"), str):
         design["analysis"] = YAML(typ="safe").load(path.parent / design["analysis"])
     scorers = {

@@ -73,6 +73,11 @@ class Transfer(_Part):
     heading = "Across datasets"
 
 
+class GapParts(_Part):
+    kind: Literal["gap_parts"] = "gap_parts"
+    heading = "What the transfer gaps are made of"
+
+
 class ByCategory(_Part):
     kind: Literal["by_category"] = "by_category"
     heading = "Essay category"
