@@ -7,6 +7,7 @@ from study.render.page_fit import GAP, PAGE, Fitted, Panel, lay_out, panel_width
 from study.render.tex_text import escape, escape_prose, width, wrap
 
 MOST_LINES_IN_A_FLOAT = 36
+WIDTH_MARGIN = 1.03  # Widths are estimates, and can fall a little short.
 SMALLER_SIZES = ("small", "footnotesize", "scriptsize", "tiny")
 # Starts a new page rather than leave a heading and one row at the foot of this one.
 ROOM_TO_START = r"\par\penalty0 \ifdim\dimexpr\pagegoal-\pagetotal<9\baselineskip\newpage\fi"
@@ -19,7 +20,7 @@ def to_latex(table: Table) -> str:
     caption = rf"\caption{{{escape_prose(table.caption)}}}\label{{{label_of(table)}}}"
     lines = layout.lines + (width(note_of(table)) + width(table.caption)) / 45
     # The size is chosen by TeX, so that the table also fits a manuscript's narrower page.
-    sizing = [rf"\ifdim {ems:.1f}em>\linewidth\{size}\fi" for size in SMALLER_SIZES]
+    sizing = [rf"\ifdim {ems * WIDTH_MARGIN:.1f}em>\linewidth\{size}\fi" for size in SMALLER_SIZES]
     sizing.append(rf"\setlength{{\tabcolsep}}{{{GAP / 2}em}}")
     if lines <= MOST_LINES_IN_A_FLOAT:
         parts = [r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering", caption]
