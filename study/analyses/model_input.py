@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from study.errors import StudyError, suggestion
-from study.files.table import MISSING_NUMBERS, NUMBER, TextTable, read_table
+from study.files.table import NUMBER, TextTable, is_missing, read_table
 from study.stats.formula import Formula, parse_formula, without_factor
 from study.stats.syntax import Name, columns_in
 
@@ -29,7 +29,7 @@ def read_model_data(
     columns, remarks = {}, []
     for name in names:
         labels = table.labels(name)
-        words = {each for each in set(labels) if each.lower() not in MISSING_NUMBERS}
+        words = {each for each in set(labels) if not is_missing(each)}
         numeric = sum(bool(NUMBER.fullmatch(each.replace("−", "-"))) for each in words)
         if name in computed:
             columns[name] = table.numbers(name)
@@ -57,6 +57,6 @@ def _uses(formula: Formula) -> tuple[set[str], set[str]]:
 def _numbered_levels(table: TextTable, name: str) -> pd.Categorical:
     """Levels as typed, so that 11.1 is not 11.10, in the order of their numbers."""
     labels = table.labels(name)
-    levels = {each for each in labels if each.lower() not in MISSING_NUMBERS}
+    levels = {each for each in labels if not is_missing(each)}
     order = sorted(levels, key=lambda each: (float(each.replace(",", ".").replace("−", "-")), each))
     return pd.Categorical.from_codes(pd.Index(order).get_indexer(labels), order)

@@ -32,11 +32,12 @@ class _Reader:
         self.columns = self.layout.columns | spec.columns.model_dump(exclude_none=True)
         self.paths = self._find(base / Path(spec.path or spec.reader).expanduser())
         self.used = list(self.paths)
+        prompts_file: Path | None
         if isinstance(spec.scales, str):
-            self.used.append(base / spec.scales)
-        prompts_file = (
-            self.used[-1] if isinstance(spec.scales, str) else self._beside("prompts.csv")
-        )
+            prompts_file = base / spec.scales
+            self.used.append(prompts_file)
+        else:
+            prompts_file = self._beside("prompts.csv")
         self.book = PromptBook(name, spec, self.layout, prompts_file)
         self.codes = {_as_code(code) for code in (*self.layout.unscorable, *spec.unscorable)}
         self.prompts: dict[str, PromptFacts] = {}
