@@ -7,19 +7,7 @@ corpora:
   powergrading: {reader: powergrading, path: powergrading}
   asap_aes: {reader: asap_aes, path: asap_aes, prompts: [3, 4, 5, 6], max_per_prompt: 700}
 sampling:
-  answers:
-    scheme: nested
-    test_size: 290
-    train_sizes: [100, 200, 400]
-    replicates: 3
-    datasets: [powergrading]
-  essays:   # without the encoder, which is slow on essays without a GPU
-    scheme: nested
-    test_size: 290
-    train_sizes: [100, 200, 400]
-    replicates: 3
-    datasets: [asap_aes]
-    scorers: [blend_no_encoder, svr, svr_rescaled]
+  curve: {scheme: nested, test_size: 290, train_sizes: [100, 200, 400], replicates: 3}
 scorers:
   blend: {model: blend}
   blend_no_encoder: {model: blend, encoder: null}

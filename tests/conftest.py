@@ -108,3 +108,9 @@ class Workshop:
 @pytest.fixture
 def shop(tmp_path):
     return Workshop(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    pytest.importorskip("sentence_transformers", reason="the neural extra is not installed")
+    return "all-MiniLM-L6-v2"

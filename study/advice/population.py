@@ -12,7 +12,7 @@ import pandas as pd
 
 from study.advice.curves import Curves, Points, ceiling_of, unit_variance
 from study.metrics.scale import Floats
-from study.stats.threads import one_thread
+from study.threads import one_thread
 
 # Priors, for height, headroom, log rate and log instability.
 CENTRE = np.array([1.0, 0.5, np.log(0.8), np.log(0.5)])

@@ -51,7 +51,7 @@ def _cache(encoder: str) -> TextCache:
 
 
 @cache
-def _model(encoder: str, device: str) -> "SentenceTransformer":
+def load_encoder(encoder: str, device: str) -> "SentenceTransformer":
     from sentence_transformers import SentenceTransformer
     from transformers.utils.logging import disable_progress_bar
 
@@ -67,7 +67,7 @@ def _model(encoder: str, device: str) -> "SentenceTransformer":
 
 
 def _embed_in_pieces(encoder: str, device: str, texts: list[str]) -> Iterator[dict[str, bytes]]:
-    model = _model(encoder, device)
+    model = load_encoder(encoder, device)
     budget = TOKENS_PER_BATCH.get(device, TOKENS_PER_GPU_BATCH)
     for start in range(0, len(texts), TEXTS_SORTED_TOGETHER):
         group = texts[start : start + TEXTS_SORTED_TOGETHER]

@@ -4,6 +4,7 @@ An n-gram is a node of a trie: its number is looked up from the number of its fi
 and its last symbol. That is exact for any alphabet and any number of texts.
 """
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -21,6 +22,8 @@ Trie = NDArray[np.int64]  # An open-addressed table: (parent and symbol, node) i
 
 SPACE, WORD = 1, 2
 FIRST_CAPACITY = 1 << 16
+WORD_PATTERN = re.compile(r"\w+")
+STEM_LETTERS = 5  # Endings and most misspellings come later in a word.
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,14 @@ class Symbols:
     def pairs(self, window: int, ordered: bool) -> FeatureSets:
         """Pairs of symbols at most `window` places apart."""
         return FeatureSets(*_runs(*_pairs(self.codes, self.starts, window, ordered), 1, 1))
+
+
+def words_of(text: str) -> list[str]:
+    return WORD_PATTERN.findall(text.lower())
+
+
+def stems(words_by_text: Iterable[list[str]]) -> Symbols:
+    return Symbols([[word[:STEM_LETTERS] for word in words] for words in words_by_text])
 
 
 def named_features(names_by_text: Sequence[Sequence[Hashable]]) -> FeatureSets:

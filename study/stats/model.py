@@ -21,8 +21,8 @@ from study.stats.likelihood import Likelihood
 from study.stats.marginal_means import At, Names, Per
 from study.stats.optimize import minimise
 from study.stats.random_design import RandomDesign
-from study.stats.threads import one_thread
 from study.stats.variables import ModelFrame, Reference, model_frame
+from study.threads import one_thread
 
 DEFAULT_DF = "satterthwaite"
 

@@ -23,9 +23,3 @@ def essays(parser):
     prompts = [Prompt(f"set/{name}", name) for name in ("rivers", "school", "zebras")]
     pool = Pool([*texts, "", "Yes", "?!"], np.repeat([0, 1, 2], [30, 30, 33]), prompts)
     return pool, Sample(np.arange(60), lengths[:60] / 8)
-
-
-@pytest.fixture(scope="session")
-def encoder():
-    pytest.importorskip("sentence_transformers", reason="the neural extra is not installed")
-    return "all-MiniLM-L6-v2"

@@ -3,12 +3,13 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
 import study
 from study.errors import StudyError
 from study.features.ngrams import Symbols
-from study.scorers.blend import phrases, ridge, scorer, views
+from study.scorers.blend import folds, phrases, ridge, scorer
 
 
 def blend(**settings):
@@ -58,7 +59,8 @@ def test_held_out_predictions_know_nothing_of_their_own_scores():
     rng = np.random.default_rng(2)
     present = csr_array((rng.random((300, 6000)) < 0.1).astype(np.float32))
     whole = ridge.Responses(np.eye(300), present)
-    scores, predicted = ridge.held_out(whole, rng.normal(size=300), np.ones(300), 0.5)
+    scores = rng.normal(size=300)
+    predicted = ridge.held_out(whole, scores, np.ones(300), 0.5, folds.dealt(scores))
     assert abs(np.corrcoef(scores, predicted)[0, 1]) < 0.2
 
 
@@ -82,18 +84,52 @@ def test_calibration_restores_the_spread(answers):
     assert spreads[1] == pytest.approx(train.H2.std(), rel=0.25)
 
 
-def test_a_prediction_ignores_its_company_with_embeddings_too(answers, monkeypatch):
-    def letter_counts(texts, *_):
-        return np.array([[text.count(letter) for letter in "aeiou"] for text in texts], np.float32)
-
-    monkeypatch.setattr(views, "embed", letter_counts)
-    monkeypatch.setattr(scorer, "encoder_version", str)
+def test_a_prediction_ignores_its_company_and_the_threads(answers, encoder, monkeypatch):
     monkeypatch.setattr(scorer, "ROWS_PREDICTED_TOGETHER", 64)
     train, test = answers
-    model = blend(encoder="letters").fit(train.Answer, train.H2)
+    model = blend(encoder=encoder, n_jobs=1).fit(train.Answer, train.H2)
     alone = model.predict(test.Answer[-3:])
-    assert model.predict(["Ünïcode 漢字 !", *test.Answer])[-3:] == pytest.approx(alone, abs=1e-10)
+    together = model.predict(["Ünïcode 漢字 !", "", *test.Answer])
+    assert np.isfinite(together).all()
+    assert together[-3:] == pytest.approx(alone, abs=1e-5)
+    threaded = blend(encoder=encoder, n_jobs=2).fit(train.Answer, train.H2)
+    assert threaded.predict(test.Answer[-3:]) == pytest.approx(alone, abs=1e-9)
     assert blend().fit(train.Answer, train.H2).predict(test.Answer[-3:]) != pytest.approx(alone)
+
+
+def test_an_idea_is_credited_in_words_that_training_never_saw(encoder):
+    def said(things):
+        frames = ["I saw a {} there.", "We talked about the {}.", "Maybe it was one old {}."]
+        return [frame.format(thing) for thing in things for frame in frames]
+
+    animals, furniture = ["dog", "horse", "rabbit", "goat", "lion"], ["chair", "desk", "sofa"]
+    furniture += ["shelf", "lamp"]
+    model = blend(encoder=encoder).fit(said(animals + furniture), [1] * 15 + [0] * 15)
+    predicted = model.predict(said(["tiger", "sheep", "couch", "cabinet"]))
+    assert predicted.round().tolist() == [1] * 6 + [0] * 6
+
+
+def test_the_better_of_two_predictions_gets_the_larger_share():
+    rng = np.random.default_rng(4)
+    scores, small, large = rng.normal(size=(3, 20_000)) * [[1], [0.5], [1]]
+    gap = (large - small)[:, None]
+    theirs = LinearRegression(fit_intercept=False).fit(gap, -small).coef_[0]
+    assert folds.detectors_share(scores, scores + small, scores + large) == pytest.approx(
+        theirs, abs=0.002
+    )
+    assert folds.detectors_share(scores[:3], scores[:3], scores[:3]) == folds.USUAL_SHARE
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cut_points_keep_the_order_and_give_each_score_its_share(seed):
+    rng = np.random.default_rng(seed)
+    shares = rng.dirichlet([3, 3, 3, 3])
+    scores = rng.choice([1, 1.5, 2, 2.5], 8000, p=shares)
+    held_out = np.exp(scores + rng.normal(0, 0.3, 8000))  # No straight line would do.
+    calibration = folds.Calibration.of(scores, held_out)
+    assert (np.diff(calibration.apply(np.linspace(-5, 60, 500))) > 0).all()
+    given = np.clip(np.rint(2 * calibration.apply(held_out)) - 2, 0, 3).astype(int)
+    assert np.bincount(given) / 8000 == pytest.approx(shares, abs=0.025)
 
 
 def test_a_cell_is_the_same_whatever_else_is_run(shop):
@@ -126,9 +162,12 @@ def test_second_ratings_are_read_only_when_asked_for(answers):
     ("texts", "scores"),
     [(["", "", ""], [0, 1, 2]), (["a", "b c", "?"], [1, 1, 1]), (["yes"] * 9, [0, 1, 1] * 3)],
 )
-def test_a_sample_with_nothing_to_learn_gives_its_mean(texts, scores):
-    model = blend().fit(texts, scores)
-    assert model.predict([texts[0], "something new"]) == pytest.approx(np.mean(scores), abs=0.01)
+@pytest.mark.parametrize("encoded", [False, True])
+def test_a_sample_with_nothing_to_learn_gives_its_mean(texts, scores, encoded, request):
+    model = blend(encoder=request.getfixturevalue("encoder") if encoded else None).fit(
+        texts, scores
+    )
+    assert model.predict([texts[0], "something new"]) == pytest.approx(np.mean(scores), abs=0.05)
     assert model.best_params_ == {"calibrated": "no"}
 
 

@@ -1,6 +1,7 @@
 """Two kernel ridge regressions: the first finds the key phrases, and the second scores."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,10 @@ from scipy.sparse import csr_array
 
 from study.metrics.scale import Floats
 from study.scorers.blend.phrases import FEWEST_HOLDERS, KeyPhrases
+from study.scorers.contract import Rows
 
 PHRASE_WEIGHT = 1.3
 FIRST_PENALTY = 0.2
-FOLDS = 5
 ENOUGH_HELD_OUT = 800  # To estimate a mean and a spread. A large sample needs only some folds.
 
 
@@ -49,22 +50,19 @@ class Ridge:
 
 
 def held_out(
-    whole: Responses, scores: Floats, noise: Floats, penalty: float
-) -> tuple[Floats, Floats]:
-    """Scores, and their predictions from the other folds, key phrases and all."""
+    whole: Responses, scores: Floats, noise: Floats, penalty: float, folds: Sequence[Rows]
+) -> Floats:
+    """Predictions from the other folds, key phrases and all. NaN in folds that were not needed."""
     predicted = np.full(len(scores), np.nan)
     phrases = whole.phrases[:, np.flatnonzero(whole.phrases.sum(axis=0) >= FEWEST_HOLDERS)]
-    # Dealt in order of score, the folds are alike however the sample is sorted.
-    fold_of = np.argsort(np.argsort(scores, kind="stable")) % FOLDS
-    for fold in np.unique(fold_of)[: math.ceil(FOLDS * ENOUGH_HELD_OUT / len(scores))]:
-        held, rest = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
+    for held in folds[: math.ceil(len(folds) * ENOUGH_HELD_OUT / len(scores))]:
+        rest = np.delete(np.arange(len(scores)), held)
         training, new = (
             Responses(whole.kernel[at].take(rest, axis=1), phrases[at]) for at in (rest, held)
         )
         ridge, key = Ridge.fit(training, scores[rest], noise[rest], penalty)
         predicted[held] = ridge.predict(key, new)
-    done = np.isfinite(predicted)
-    return scores[done], predicted[done]
+    return predicted
 
 
 def _solve(kernel: Floats, scores: Floats, penalties: Floats) -> Floats:

@@ -1,22 +1,24 @@
-"""Kernel ridge on n-grams, key phrases, embeddings and length, calibrated out of fold."""
+"""Kernel ridge regression and idea detectors, mixed and calibrated out of fold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field
 
 from study.errors import StudyError
-from study.features.embeddings import DEFAULT_ENCODER, encoder_version, fill_embeddings
-from study.metrics.scale import Floats, Rescaling
+from study.features.embeddings import DEFAULT_ENCODER, encoder_version
+from study.features.readings import Reading, fill_readings
+from study.metrics.scale import Floats
+from study.scorers.blend.folds import Calibration, dealt, detectors_share
 from study.scorers.contract import Hardware, Pool, Rows, Sample, Scorer, Validation
 from study.spec import Spec
 
 if TYPE_CHECKING:
+    from study.scorers.blend.detectors import Detectors
     from study.scorers.blend.ridge import Ridge
 
 MOST_ROWS = 12_000  # Its matrices then take about 6 GB.
-STRETCH = 1.05  # Clipping to the scale takes some of the spread back.
 ROWS_PREDICTED_TOGETHER = 2000
 NOISE_OF_TWO_RATINGS = 0.75  # Not a half: what the kernels cannot explain is noise too.
 
@@ -32,11 +34,14 @@ class BlendSettings(Spec):
 class FittedBlend:
     rows: Rows
     ridge: "Ridge"
-    rescaling: Rescaling | None
+    detectors: "Detectors | None"
+    share: float  # The detectors', of a prediction.
+    calibration: Calibration | None
     limits: tuple[float, float]
 
 
 class Blend(Scorer[BlendSettings, FittedBlend]):
+    version = 2
     settings_type = BlendSettings
     default_tuning = "grid"
     preparation_keys = ("encoder", "second_ratings")
@@ -63,16 +68,17 @@ class Blend(Scorer[BlendSettings, FittedBlend]):
 
     @classmethod
     def bytes_needed(cls, n_train: int, n_test: int, characters: float) -> float:
-        return 40 * n_train * (n_train + ROWS_PREDICTED_TOGETHER) + 200 * characters
+        return 40 * n_train * (n_train + ROWS_PREDICTED_TOGETHER) + 450 * characters
 
     @classmethod
     def fill_caches(cls, pool: Pool, settings: BlendSettings, hardware: Hardware) -> None:
         if settings.encoder:
-            fill_embeddings(pool.texts, settings.encoder, hardware.device)
+            fill_readings(pool.texts, settings.encoder)
 
     def fit(
         self, sample: Sample, settings: BlendSettings, seed: int, validation: Validation | None
     ) -> FittedBlend:
+        from study.scorers.blend.detectors import Detectors
         from study.scorers.blend.ridge import Responses, Ridge, held_out
 
         if len(sample.rows) > MOST_ROWS:
@@ -80,11 +86,22 @@ class Blend(Scorer[BlendSettings, FittedBlend]):
                 f"blend trains on at most {MOST_ROWS:,} responses, not {len(sample.rows):,}.",
                 "Lower the training sizes, or set max_per_prompt.",
             )
+        scores, noise = _labels(sample, settings)
+        folds = dealt(scores)
         training = Responses(self.views.kernel(sample.rows), self.views.phrases[sample.rows])
-        lesson = *_labels(sample, settings), settings.penalty
-        rescaling = _rescaling(*held_out(training, *lesson)) if settings.calibrate else None
+        ridge, _ = Ridge.fit(training, scores, noise, settings.penalty)
+        predicted = held_out(training, scores, noise, settings.penalty, folds)
+        done, detectors, share = np.isfinite(predicted), None, 0.0
+        if settings.encoder:
+            readings, threads = self._readings(sample.rows), self.hardware.threads
+            detectors, detected = Detectors.fit(readings, scores, noise, folds, seed, threads)
+            share = detectors_share(scores[done], predicted[done], detected[done])
+            predicted += share * (detected - predicted)
+        # Predictions are to look like single ratings, whatever was learnt from.
+        calibration = Calibration.of(sample.scores[done], predicted[done])
+        calibration = calibration if settings.calibrate else None
         limits = sample.scores.min(), sample.scores.max()
-        return FittedBlend(sample.rows, Ridge.fit(training, *lesson)[0], rescaling, limits)
+        return FittedBlend(sample.rows, ridge, detectors, share, calibration, limits)
 
     def predict(self, fitted: FittedBlend, rows: Rows) -> Floats:
         from study.scorers.blend.phrases import KeyPhrases
@@ -92,18 +109,26 @@ class Blend(Scorer[BlendSettings, FittedBlend]):
 
         views, ridge = self.views, fitted.ridge
         key = KeyPhrases(views.phrases[fitted.rows], ridge.scores, ridge.first)
-        predicted = np.concatenate(
-            [
-                ridge.predict(key, Responses(views.kernel(fitted.rows, some), views.phrases[some]))
-                for some in np.array_split(rows, len(rows) // ROWS_PREDICTED_TOGETHER + 1)
-            ]
-        )
-        if fitted.rescaling:
-            predicted = fitted.rescaling.apply(predicted)
+
+        def mixed(some: Rows) -> Floats:
+            raw = ridge.predict(
+                key, Responses(views.kernel(fitted.rows, some), views.phrases[some])
+            )
+            if fitted.detectors:
+                raw += fitted.share * (fitted.detectors.predict(self._readings(some)) - raw)
+            return raw
+
+        parts = np.array_split(rows, len(rows) // ROWS_PREDICTED_TOGETHER + 1)
+        predicted = np.concatenate([mixed(some) for some in parts])
+        if fitted.calibration:
+            predicted = fitted.calibration.apply(predicted)
         return np.clip(predicted, *fitted.limits)
 
     def learnt_settings(self, fitted: FittedBlend) -> dict[str, Any]:
-        return {"calibrated": "yes" if fitted.rescaling else "no"}
+        return {"calibrated": "yes" if fitted.calibration else "no"}
+
+    def _readings(self, rows: Rows) -> list[Reading]:
+        return [self.views.readings[row] for row in rows]
 
 
 def _labels(sample: Sample, settings: BlendSettings) -> tuple[Floats, Floats]:
@@ -116,11 +141,3 @@ def _labels(sample: Sample, settings: BlendSettings) -> tuple[Floats, Floats]:
     twice = np.isfinite(sample.second_scores)
     means = np.where(twice, (sample.scores + sample.second_scores) / 2, sample.scores)
     return means, np.where(twice, NOISE_OF_TWO_RATINGS, 1)
-
-
-def _rescaling(scores: Floats, held_out: Floats) -> Rescaling | None:
-    """None when the held-out predictions show no skill, since stretching them would add noise."""
-    if np.ptp(scores) == 0 or np.ptp(held_out) < 1e-9 or np.corrcoef(scores, held_out)[0, 1] <= 0:
-        return None
-    matched = Rescaling.of(scores, held_out)
-    return replace(matched, human_sd=STRETCH * matched.human_sd)

@@ -1,18 +1,15 @@
 """The ways in which two responses can be alike. None of them reads a score."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from study.features.embeddings import embed
-from study.features.ngrams import Characters, Symbols, side_by_side
+from study.features.ngrams import Characters, side_by_side, stems, words_of
+from study.features.readings import read
 from study.features.shared_gram import SharedGram
 from study.metrics.scale import Floats
 from study.scorers.contract import Hardware, Rows
 
-WORD = re.compile(r"\w+")
-STEM_LETTERS = 5  # Endings and most misspellings come later in a word.
 NEAR, FAR = 5, 12  # Windows for pairs of words: in either order, and in the order written.
 COSINE_WEIGHT, LENGTH_WEIGHT, MEANING_WEIGHT = 0.15, 0.15, 0.55
 LENGTH_GAMMA, MEANING_GAMMA = 0.125, 0.3
@@ -20,22 +17,23 @@ LENGTH_GAMMA, MEANING_GAMMA = 0.125, 0.3
 
 class Views:
     def __init__(self, texts: Sequence[str], encoder: str | None, hardware: Hardware) -> None:
-        words = [WORD.findall(text.lower()) for text in texts]
-        stems = Symbols([[word[:STEM_LETTERS] for word in each] for each in words])
+        words = [words_of(text) for text in texts]
+        stemmed = stems(words)
         letters = Characters([f" {' '.join(each)} " for each in words]).ngrams(2, 5)
-        near = stems.pairs(NEAR, ordered=False)
-        blocks = [letters, near, stems.ngrams(1, 2), stems.pairs(FAR, ordered=True)]
+        near = stemmed.pairs(NEAR, ordered=False)
+        blocks = [letters, near, stemmed.ngrams(1, 2), stemmed.pairs(FAR, ordered=True)]
         self.phrases = side_by_side(blocks).matrix()
         self._grams = [SharedGram(sets, hardware.threads) for sets in (letters, near)]
         self._lengths = np.log1p([[len(text)] for text in texts])
-        self._embeddings = embed(texts, encoder, hardware.device) if encoder else None
+        self.readings = read(texts, encoder) if encoder else []
+        self._summaries = np.array([each.summary for each in self.readings])
 
     def kernel(self, training: Rows, rows: Rows | None = None) -> Floats:
         """The similarity of `rows`, or of the training rows themselves, to each training row."""
         compared = training if rows is None else rows
         kernel = LENGTH_WEIGHT * _rbf(self._lengths, compared, training, LENGTH_GAMMA)
-        if self._embeddings is not None:
-            kernel += MEANING_WEIGHT * _rbf(self._embeddings, compared, training, MEANING_GAMMA)
+        if self.readings:
+            kernel += MEANING_WEIGHT * _rbf(self._summaries, compared, training, MEANING_GAMMA)
         for gram in self._grams:
             shared, at = gram.among(training) if rows is None else gram.across(rows, training)
             counts = (shared[at] if rows is None else shared)[:, at]
