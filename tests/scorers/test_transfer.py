@@ -6,7 +6,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 from sklearn.linear_model import Ridge
 
 import study
-from study.scorers.transfer import levels, ranking
+from study.scorers.transfer import levels, linear, peers
 from study.scorers.transfer.novelty import novelty
 
 
@@ -15,20 +15,28 @@ def test_the_pooled_model_is_scikit_learns_ridge_with_the_scores_spread():
     features = rng.random((200, 6))
     scores = features[:, 0] + rng.normal(size=200)
     standard = (features - features.mean(axis=0)) / features.std(axis=0)
-    theirs = Ridge(ranking.PENALTY).fit(standard, scores).predict(standard)
+    theirs = Ridge(linear.PENALTY_PER_ESSAY * 200).fit(standard, scores).predict(standard)
     expected = scores.mean() + (theirs - theirs.mean()) * scores.std() / theirs.std()
-    assert ranking.Linear.fit(features, scores).predict(features) == pytest.approx(expected)
+    assert linear.Linear.fit(features, scores).predict(features) == pytest.approx(expected)
 
 
 def test_an_essay_has_no_say_in_the_opinion_of_itself():
     rng = np.random.default_rng(1)
     words, merits = csr_array((rng.random((30, 50)) < 0.2).astype(np.float32)), rng.normal(size=30)
     raised = merits + 5 * (np.arange(30) == 0)
-    before, after = (
-        ranking.Peers(np.arange(30), None, each).opinions(words) for each in (merits, raised)
-    )
+    before, after = (peers.opinions(words, each) for each in (merits, raised))
     assert after[0] == pytest.approx(before[0])
     assert (after[1:, 1] > before[1:, 1] + 1e-9).any()
+
+
+def test_coverage_counts_the_terms_that_others_use():
+    present = np.zeros((202, 3), np.float32)
+    present[:100, 0] = present[:5, 1] = present[0, 2] = 1  # Common, rare, and one essay's own.
+    present[200] = 1
+    counts = peers.coverage(csr_array(present), n_peers=200)[:, :6] ** 2
+    assert counts[0] == pytest.approx([1, 1, 1, 2, 2, 3])
+    assert counts[200] == pytest.approx([1, 1, 1, 2, 3, 3])  # An outsider shares that third term.
+    assert not counts[201].any()
 
 
 def test_the_process_is_scikit_learns_with_a_vague_mean():
@@ -36,17 +44,53 @@ def test_the_process_is_scikit_learns_with_a_vague_mean():
     known, observed = rng.normal(size=(2, 9))
     kernel = ConstantKernel(1e6) + 3 * levels.REACH**2 * RBF(levels.REACH * known.std())
     theirs = GaussianProcessRegressor(kernel, alpha=1, optimizer=None).fit(known[:, None], observed)
-    ours, _ = levels._process(known, observed, 0.7, 3)
+    ours, _ = levels._process(3 * levels._kernel(np.append(known, 0.7)), observed)
     assert ours == pytest.approx(theirs.predict([[0.7]])[0], abs=1e-5)
 
 
 def test_a_trend_among_the_prompts_is_followed_only_for_a_familiar_one():
     lengths = np.linspace(5, 6, 10)
-    descriptions = np.column_stack([lengths, np.zeros(10), np.ones(10)])
+    descriptions = [levels.Description(length, 0, 0, 1, 0.1) for length in lengths]
     source = levels.Levels(descriptions, 0.3 + 0.4 * (lengths - 5), np.full(10, 0.2))
-    new = np.array([5.9, 0, 1])
-    assert source.estimate(new, 0) == pytest.approx((0.66, 0.2), abs=0.01)
-    assert source.estimate(new, 1) == pytest.approx((0.5, 0.2))
+    new = levels.Description(5.9, 0, 0, 1, 0.1)
+    assert source.estimate(new, 0) == pytest.approx((0.66, 0.2 * levels.STRETCH), abs=0.01)
+    assert source.estimate(new, 1) == pytest.approx((0.5, 0.2 * levels.STRETCH))
+
+
+def test_a_coarser_scale_gets_the_spread_that_merging_scores_gives():
+    quality = np.random.default_rng(5).beta(4, 4, 100_000)
+    fine, coarse = (np.floor(quality * (steps + 1)) / steps for steps in (29, 5))
+    lengths = np.full(50, 300)
+    source = levels.Levels([levels.describe(lengths, 29)], fine.mean()[None], fine.std()[None])
+    _, sd = source.estimate(levels.describe(lengths, 5), 0)
+    assert sd / levels.STRETCH == pytest.approx(coarse.std(), rel=0.05)
+
+
+def test_essays_bunched_near_the_longest_stand_high():
+    lengths = np.random.default_rng(6).gamma(4, 40, 500)
+    assert levels.describe(1000 - lengths, 5).standing > 0 > levels.describe(lengths, 5).standing
+
+
+@pytest.mark.usefixtures("parser")
+def test_blank_and_runaway_essays_move_no_other_score(shop):
+    shop.save(shop.answers(["a", "b", "c"], 40, seed=6), "source.csv")
+
+    def predicted(target, out):
+        shop.save(target, "target.csv")
+        run = shop.run(
+            out,
+            corpora={name: shop.corpus(f"{name}.csv") for name in ("source", "target")},
+            sampling={"s": {"scheme": "cross_dataset", "train_on": "source"}},
+            scorers={"transfer": {"model": "transfer"}},
+        )
+        return run.predictions.set_index("id").predicted
+
+    target = shop.answers(["u"], 46, seed=7)
+    target["Answer"] = (target.Answer + " ") * 3 + "That is all that I have to say about it."
+    target.loc[:5, "Answer"] = [*["", "?", "no idea"], "", "", "So it goes on and on. " * 200]
+    clean, everyone = predicted(target[6:], "clean"), predicted(target, "all")
+    assert everyone[clean.index].tolist() == pytest.approx(clean.tolist(), abs=0.02)
+    assert everyone[target.Id[:5]].max() < clean.quantile(0.1)
 
 
 def test_a_small_prompt_is_not_novel_by_chance_but_a_shifted_one_is():

@@ -1,156 +1,76 @@
 """How good each essay is beside the others on its prompt, in standard deviations.
 
-A first ridge regression reads features standardised within the prompt. A second adds what the
-prompt's other essays say: whether this one uses their words, and how the first regression rated
-the essays that do. That picks up the prompt's content without any of its scores.
+A first ridge regression reads features standardised within the prompt. A second adds how the first
+rated the essays that use the same words, which picks up the prompt's content without any of its
+scores. Boosted trees then learn what straight lines miss.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.sparse import csr_array
+from sklearn.ensemble import HistGradientBoostingRegressor
+from threadpoolctl import threadpool_limits
 
 from study.metrics.scale import Floats
-from study.scorers.contract import Rows, Sample
+from study.scorers.transfer.linear import Standard, ridge, standardised
+from study.scorers.transfer.peers import coverage, opinions
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-PENALTY = 200
-FARTHEST = 3  # Standard deviations. One runaway feature must not decide a score.
-RARE_SHARE = 0.01  # Words in fewer of a prompt's essays than this gain little more weight.
-
-
-@dataclass(frozen=True)
-class Standard:
-    mean: Floats
-    sd: Floats
-
-    @classmethod
-    def of(cls, values: Floats) -> "Standard":
-        """A column that is constant, rounding aside, becomes 0."""
-        sd = values.std(axis=0)
-        return cls(values.mean(axis=0), np.where(sd > 1e-9, sd, np.inf))
-
-    def exact(self, values: Floats) -> Floats:
-        return (values - self.mean) / self.sd
-
-    def clipped(self, values: Floats) -> Floats:
-        return np.clip(self.exact(values), -FARTHEST, FARTHEST)
-
-
-@dataclass(frozen=True)
-class Linear:
-    """A ridge regression whose predictions have the mean and spread of its training scores."""
-
-    features: Standard
-    weights: Floats
-    output: Standard
-    mean: float
-    sd: float
-
-    @classmethod
-    def fit(cls, features: Floats, scores: Floats) -> "Linear":
-        standard = Standard.of(features)
-        design = standard.clipped(features)
-        weights = _ridge(design, standardised(scores))
-        return cls(standard, weights, Standard.of(design @ weights), scores.mean(), scores.std())
-
-    def predict(self, features: Floats) -> Floats:
-        raw = self.features.clipped(features) @ self.weights
-        return self.mean + self.sd * self.output.exact(raw)
-
-
-@dataclass(frozen=True)
-class Peers:
-    """One prompt's essays as the first regression sees them."""
-
-    rows: Rows
-    features: Standard
-    merits: Floats
-
-    @classmethod
-    def of(cls, rows: Rows, features: Floats, weights: Floats) -> "Peers":
-        standard = Standard.of(features)
-        return cls(rows, standard, standardised(standard.clipped(features) @ weights))
-
-    def opinions(self, words: "csr_array", outsiders: Rows | None = None) -> Floats:
-        """Each essay's similarity to the peers: summed, and weighted by their merits.
-
-        It is of the peers themselves, each leaving itself out, unless `outsiders` are given.
-        """
-        own = words[self.rows]
-        holders = own.sum(axis=0)
-        lengths = np.sqrt(1 + own @ (holders > 1).astype(float))
-        votes = np.column_stack([1 / lengths, self.merits / lengths])
-        # An outsider is one more holder of each of its words.
-        counted = holders + (outsiders is not None)
-        weights = (counted > 1) / (counted + RARE_SHARE * len(self.rows))
-        by_word = weights[:, None] * (own.T @ votes)
-        if outsiders is None:
-            return (own @ by_word - (own @ weights)[:, None] * votes) / lengths[:, None]
-        others = words[outsiders]
-        return others @ by_word / np.sqrt(1 + others @ (counted > 1).astype(float))[:, None]
+EMPHASIS = 3  # On the few columns that sum up many, so that the penalty spares them.
+TREES = {"max_iter": 150, "max_depth": 4, "learning_rate": 0.06, "max_features": 0.2}
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """All that is needed to place one more essay among a prompt's essays."""
+    """One prompt's essays. The first `n_peers` set the standard, and the rest are judged by it."""
 
-    peers: Peers
-    opinions: Standard
-    output: Standard
+    features: Floats
+    terms: Sequence[csr_array]
+    n_peers: int
+
+    def exact(self, values: Floats) -> Floats:
+        return Standard.of(values[: self.n_peers]).exact(values)
+
+    def clipped(self, values: Floats) -> Floats:
+        return Standard.of(values[: self.n_peers]).clipped(values)
+
+    def described(self) -> Floats:
+        covered = [coverage(each, self.n_peers) for each in self.terms]
+        return self.clipped(np.hstack([self.features, *covered]))
+
+    def with_opinions(self, described: Floats, first: Floats) -> Floats:
+        merits = self.exact(described @ first)
+        held = np.hstack([opinions(each, merits[: self.n_peers]) for each in self.terms])
+        return np.column_stack([described, EMPHASIS * merits, EMPHASIS * self.clipped(held)])
+
+    def with_merits(self, design: Floats, second: Floats) -> Floats:
+        return np.column_stack([self.exact(design @ second), design])
 
 
 @dataclass(frozen=True)
 class Ranker:
     first: Floats
     second: Floats
+    slope: float
+    trees: HistGradientBoostingRegressor
 
     @classmethod
-    def fit(
-        cls, words: "csr_array", features: Sequence[Floats], samples: Sequence[Sample]
-    ) -> tuple["Ranker", list[Cohort]]:
-        """From each training prompt's features and sample."""
-        scores = np.concatenate([standardised(sample.scores) for sample in samples])
-        first = _ridge(np.vstack([Standard.of(each).clipped(each) for each in features]), scores)
-        seen = [
-            _with_opinions(words, each, sample.rows, first)
-            for each, sample in zip(features, samples, strict=True)
-        ]
-        second = _ridge(np.vstack([design for design, _, _ in seen]), scores)
-        cohorts = [
-            Cohort(peers, opinions, Standard.of(design @ second))
-            for design, peers, opinions in seen
-        ]
-        return cls(first, second), cohorts
+    def fit(cls, cohorts: Sequence[Cohort], scores: Sequence[Floats]) -> "Ranker":
+        ranks = np.concatenate([standardised(each) for each in scores])
+        designs = [each.described() for each in cohorts]
+        first = ridge(np.vstack(designs), ranks)
+        designs = [c.with_opinions(d, first) for c, d in zip(cohorts, designs, strict=True)]
+        second = ridge(np.vstack(designs), ranks)
+        full = np.vstack([c.with_merits(d, second) for c, d in zip(cohorts, designs, strict=True)])
+        slope = float(np.mean(full[:, 0] * ranks))
+        trees = HistGradientBoostingRegressor(
+            **TREES, max_bins=32, early_stopping=False, random_state=0
+        )
+        with threadpool_limits(1, "openmp"):  # Its sums depend on the number of threads.
+            trees.fit(full, ranks - slope * full[:, 0])
+        return cls(first, second, slope, trees)
 
-    def among(self, words: "csr_array", features: Floats, rows: Rows) -> Floats:
-        """The essays of a new prompt, against one another."""
-        return standardised(_with_opinions(words, features, rows, self.first)[0] @ self.second)
-
-    def against(self, cohort: Cohort, words: "csr_array", features: Floats, rows: Rows) -> Floats:
-        """New essays on a training prompt, each alone against that prompt's training essays."""
-        opinions = cohort.opinions.clipped(cohort.peers.opinions(words, rows))
-        design = np.hstack([cohort.peers.features.clipped(features), opinions])
-        return cohort.output.exact(design @ self.second)
-
-
-def _with_opinions(
-    words: "csr_array", features: Floats, rows: Rows, first: Floats
-) -> tuple[Floats, Peers, Standard]:
-    peers = Peers.of(rows, features, first)
-    opinions = peers.opinions(words)
-    standard = Standard.of(opinions)
-    design = np.hstack([peers.features.clipped(features), standard.clipped(opinions)])
-    return design, peers, standard
-
-
-def standardised(values: Floats) -> Floats:
-    return Standard.of(values).exact(values)
-
-
-def _ridge(design: Floats, scores: Floats) -> Floats:
-    penalty = PENALTY * np.eye(design.shape[1])
-    return np.linalg.solve(design.T @ design + penalty, design.T @ scores).astype(float)
+    def rank(self, cohort: Cohort) -> Floats:
+        full = cohort.with_merits(cohort.with_opinions(cohort.described(), self.first), self.second)
+        return cohort.exact(self.slope * full[:, 0] + self.trees.predict(full))

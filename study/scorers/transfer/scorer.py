@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,20 +12,27 @@ from study.features.measurements import Measurements
 from study.metrics.scale import Floats
 from study.scorers.contract import Hardware, Pool, Rows, Sample, Scorer, Validation
 from study.scorers.feature_based import FeatureScorer
-from study.scorers.transfer.levels import Levels, describe
+from study.scorers.transfer.levels import Description, Levels, describe, ordinary
+from study.scorers.transfer.linear import Linear, standardised
 from study.scorers.transfer.novelty import novelty
-from study.scorers.transfer.ranking import Cohort, Linear, Ranker, standardised
+
+if TYPE_CHECKING:
+    from study.scorers.transfer.ranking import Cohort, Ranker
 
 SMALLEST_COHORT = 10  # Fewer essays say too little about their prompt's mean and spread.
-LENGTH_SHARE = 0.6  # Of a ranking on a wholly novel prompt. Length matters under any rubric.
+# Length matters under any rubric. Its share of a new prompt's ranking is the first of these times
+# the variance that it explains in the source, and rises to the second on a wholly novel prompt.
+FAMILIAR_LENGTH_SHARE, NOVEL_LENGTH_SHARE = 0.3, 0.6
 RATE_PADDING = 20  # Words added to an essay's length, so that a very short one has no wild rates.
 
 
 @dataclass(frozen=True)
 class WithinPrompts:
-    ranker: Ranker
+    ranker: "Ranker"
     levels: Levels
-    known: dict[str, tuple[Cohort, float, float]]  # Training prompts, with their mean and SD.
+    centres: list[Floats]  # Each training prompt's mean features.
+    length_share: float
+    known: dict[str, Sample]  # By the prompt's name.
 
 
 @dataclass(frozen=True)
@@ -35,65 +43,85 @@ class FittedTransfer:
 
 
 class Transfer(FeatureScorer[FeatureSettings, FittedTransfer]):
+    version = 2
     settings_type = FeatureSettings
 
     def __init__(self, pool: Pool, settings: FeatureSettings, hardware: Hardware) -> None:
-        from study.features.ngrams import Characters
+        from study.features.ngrams import stems, words_of
 
         Scorer.__init__(self, pool, settings, hardware)  # It scales the features in its own way.
         measured = Measurements(pool.texts, settings.parser, hardware.threads)
         self.measures = np.hstack([measured.ridley, measured.uto]).astype(float)
         self.lengths = measured.uto[:, 0].astype(float)
-        self.words = Characters(pool.texts).word_ngrams(1, 1).matrix()
+        stemmed = stems(map(words_of, pool.texts))
+        self.terms = [stemmed.ngrams(order, order).matrix() for order in (1, 2)]
 
     def fit(
         self, sample: Sample, settings: FeatureSettings, seed: int, validation: Validation | None
     ) -> FittedTransfer:
+        from study.scorers.transfer.ranking import Ranker
+
         measures = self.measures[sample.rows]
         is_count = (measures == measures.round()).all(axis=0)
-        features = self._features(sample.rows, is_count)
-        pooled = Linear.fit(features, sample.scores)
-        prompts = list(self._cohorts(sample.rows))
-        if not prompts:
+        pooled = Linear.fit(self._features(sample.rows, is_count), sample.scores)
+        samples = {prompt: sample.take(at) for prompt, at in self._by_prompt(sample.rows)}
+        if not samples:
             return FittedTransfer(is_count, pooled, None)
-        samples = {prompt: sample.take(at) for prompt, at in prompts}
-        ranker, cohorts = Ranker.fit(
-            self.words, [features[at] for _, at in prompts], list(samples.values())
-        )
-        moments = np.array([(each.scores.mean(), each.scores.std()) for each in samples.values()])
-        descriptions = np.array([self._described(at, each.rows) for at, each in samples.items()])
-        known = {
-            self.pool.prompts[at].name: (cohort, mean, sd)
-            for at, cohort, (mean, sd) in zip(samples, cohorts, moments, strict=True)
+        cohorts = [self._cohort(is_count, each.rows) for each in samples.values()]
+        ranker = Ranker.fit(cohorts, [each.scores for each in samples.values()])
+        with_length = np.mean(list(map(self._correlation_with_length, samples.values())))
+        share = FAMILIAR_LENGTH_SHARE * max(float(with_length), 0) ** 2
+        usual = {
+            prompt: each.take(np.flatnonzero(ordinary(self.lengths[each.rows])))
+            for prompt, each in samples.items()
         }
-        within = WithinPrompts(ranker, Levels(descriptions, *moments.T), known)
+        descriptions = [self._described(prompt, each.rows) for prompt, each in usual.items()]
+        moments = np.array([(each.scores.mean(), each.scores.std()) for each in usual.values()])
+        centres = [self._features(each.rows, is_count).mean(axis=0) for each in usual.values()]
+        known = {self.pool.prompts[prompt].name: each for prompt, each in samples.items()}
+        within = WithinPrompts(ranker, Levels(descriptions, *moments.T), centres, share, known)
         return FittedTransfer(is_count, pooled, within)
 
     def predict(self, fitted: FittedTransfer, rows: Rows) -> Floats:
-        features = self._features(rows, fitted.is_count)
-        predicted, within = fitted.pooled.predict(features), fitted.within
+        predicted = fitted.pooled.predict(self._features(rows, fitted.is_count))
+        within = fitted.within
         if within is None:
             return np.clip(predicted, 0, 1)
-        for prompt, at in self._cohorts(rows, smallest=1):
+        for prompt, at in self._by_prompt(rows, smallest=1):
             if known := within.known.get(self.pool.prompts[prompt].name):
-                cohort, mean, sd = known
-                ranks = within.ranker.against(cohort, self.words, features[at], rows[at])
-                predicted[at] = mean + sd * ranks
-            elif len(at) >= SMALLEST_COHORT:
-                predicted[at] = self._on_new_prompt(within, prompt, features[at], rows[at])
+                ranks = within.ranker.rank(self._cohort(fitted.is_count, known.rows, rows[at]))
+                predicted[at] = known.scores.mean() + known.scores.std() * ranks[len(known.rows) :]
+            elif (usual := ordinary(self.lengths[rows[at]])).sum() >= SMALLEST_COHORT:
+                peers, outsiders = at[usual], at[~usual]
+                predicted[np.append(peers, outsiders)] = self._on_new_prompt(
+                    within, fitted.is_count, rows[peers], rows[outsiders]
+                )
         return np.clip(predicted, 0, 1)
 
     def _on_new_prompt(
-        self, within: WithinPrompts, prompt: int, features: Floats, rows: Rows
+        self, within: WithinPrompts, is_count: NDArray[np.bool_], peers: Rows, outsiders: Rows
     ) -> Floats:
         """The less the essays resemble the source's, the less its rubric can be assumed."""
-        centres = [cohort.peers.features.mean for cohort, _, _ in within.known.values()]
-        strangeness = novelty(centres, features)
-        learnt = within.ranker.among(self.words, features, rows)
-        share = LENGTH_SHARE * strangeness
-        ranks = (1 - share) * learnt + share * standardised(np.sqrt(self.lengths[rows]))
-        mean, sd = within.levels.estimate(self._described(prompt, rows), strangeness)
-        return mean + sd * standardised(ranks)
+        cohort = self._cohort(is_count, peers, outsiders)
+        strangeness = novelty(within.centres, cohort.features[: len(peers)])
+        share = np.interp(strangeness, [0, 1], [within.length_share, NOVEL_LENGTH_SHARE])
+        by_length = cohort.exact(np.sqrt(self.lengths[np.append(peers, outsiders)]))
+        ranks = cohort.exact((1 - share) * within.ranker.rank(cohort) + share * by_length)
+        description = self._described(self.pool.prompt_of[peers[0]], peers)
+        mean, sd = within.levels.estimate(description, strangeness)
+        return mean + sd * ranks
+
+    def _correlation_with_length(self, sample: Sample) -> float:
+        roots = np.sqrt(self.lengths[sample.rows])
+        return float(np.mean(standardised(roots) * standardised(sample.scores)))
+
+    def _cohort(self, is_count: NDArray[np.bool_], peers: Rows, *outsiders: Rows) -> "Cohort":
+        from study.scorers.transfer.ranking import Cohort
+
+        rows = np.concatenate([peers, *outsiders])
+        terms = [each[rows] for each in self.terms]
+        terms = [each[:, np.unique(each.indices)] for each in terms]  # Not all the pool's.
+        return Cohort(self._features(rows, is_count), terms, len(peers))
 
     def _features(self, rows: Rows, is_count: NDArray[np.bool_]) -> Floats:
         """Square roots of the measures, and of the counts among them per word."""
@@ -102,12 +130,12 @@ class Transfer(FeatureScorer[FeatureSettings, FittedTransfer]):
         both = np.hstack([measures, rates])
         return np.sign(both) * np.sqrt(np.abs(both))
 
-    def _cohorts(self, rows: Rows, smallest: int = SMALLEST_COHORT) -> Iterator[tuple[int, Rows]]:
+    def _by_prompt(self, rows: Rows, smallest: int = SMALLEST_COHORT) -> Iterator[tuple[int, Rows]]:
         """Each prompt that has enough of these rows, with their positions."""
         if self.settings.scaling == "per_prompt":
             owners = self.pool.prompt_of[rows]
             for prompt in np.flatnonzero(np.bincount(owners) >= smallest):
                 yield int(prompt), np.flatnonzero(owners == prompt)
 
-    def _described(self, prompt: int, rows: Rows) -> Floats:
+    def _described(self, prompt: int, rows: Rows) -> Description:
         return describe(self.lengths[rows], self.pool.prompts[prompt].steps)
