@@ -209,7 +209,7 @@ def _tested(
     df = soundest(spec.df)
     hypotheses = {} if by_coefficient else layout.hypotheses(spec.type, covariates="mean")
     for _ in range(count):
-        fit = layout.refit(studies.response(rows, prompts, rng))
+        fit = layout.refit(studies.response(rows, prompts, rng), restarts=False)
         if not fit.converged:
             yield {}
         elif by_coefficient:

@@ -47,10 +47,12 @@ class LinearMixedModel:
     """A fitted model. Wherever a method takes `df`, that is "satterthwaite", "kenward_roger" or
     "containment"; without random terms all three give the exact residual df."""
 
-    def __init__(self, formula: Formula, frame: ModelFrame, likelihood: Likelihood) -> None:
+    def __init__(
+        self, formula: Formula, frame: ModelFrame, likelihood: Likelihood, restarts: bool = True
+    ) -> None:
         self.formula, self.frame, self.likelihood = formula, frame, likelihood
         self.fixed, self.random = likelihood.fixed, likelihood.system.design
-        self.optimum = minimise(likelihood)
+        self.optimum = minimise(likelihood, restarts)
         self.point = self.optimum.point
         self.reml = likelihood.reml
         self.converged = self.optimum.converged
@@ -62,15 +64,18 @@ class LinearMixedModel:
 
     @one_thread
     def refit(
-        self, response: ArrayLike | None = None, reml: bool | None = None
+        self, response: ArrayLike | None = None, reml: bool | None = None, restarts: bool = True
     ) -> "LinearMixedModel":
-        """The same design with another response (one value per row used) or criterion."""
+        """The same design with another response (one value per row used) or criterion.
+
+        Without `restarts`, the first minimum found is taken, which is quicker for simulations.
+        """
         y = self.likelihood.y if response is None else np.asarray(response, dtype=float)
         if y.shape != (self.n_used,) or not np.isfinite(y).all():
             raise StudyError(f"The response must be {self.n_used:,} numbers, one per row used.")
         method = self.reml if reml is None else reml
         likelihood = Likelihood(self.fixed, self.likelihood.system, y, method)
-        return LinearMixedModel(self.formula, self.frame, likelihood)
+        return LinearMixedModel(self.formula, self.frame, likelihood, restarts)
 
     @cached_property
     def by_ml(self) -> "LinearMixedModel":

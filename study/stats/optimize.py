@@ -98,13 +98,13 @@ class Optimum:
         return bool((self.chart.sd == 0).any())
 
 
-def minimise(likelihood: Likelihood) -> Optimum:
+def minimise(likelihood: Likelihood, restarts: bool = True) -> Optimum:
     identity = np.eye(likelihood.system.design.width)
     start = Chart(likelihood, identity)
     if not len(identity):
         return Optimum(start, converged=True, steps=0)
     best = _descend(_scored(start))
-    if best.converged and best.chart.curvature[0][0] > WELL_DETERMINED:
+    if best.converged and (not restarts or best.chart.curvature[0][0] > WELL_DETERMINED):
         return best
     # With few groups the criterion can have several minima, on and off the boundary.
     for gamma in _other_starts(best.chart):
