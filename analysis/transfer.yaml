@@ -1,2 +1,6 @@
-agreement: {kind: summary, of: qwk, by: [dataset, trained_on, scorer, anchors]}
+agreement:
+  kind: summary
+  title: Agreement on new prompts
+  of: qwk
+  by: [dataset, trained_on, scorer, anchors]
 gaps: {kind: gap_parts, where: {anchors: 0}}

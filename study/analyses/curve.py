@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from study.analyses.base import Analysis, Evidence
-from study.analyses.grouping import by_prompt, heading, in_words, with_conditions
+from study.analyses.grouping import all_in_words, by_prompt, heading, in_words, with_conditions
 from study.errors import StudyError
 from study.ordering import natural_order
 from study.render.figures import series_style
@@ -53,7 +53,7 @@ class Curve(Analysis):
             raise StudyError(cause, "Use columns with fewer levels, or narrow with `where`.")
         groups = groups[:1] if len(groups) == 2 else groups
         title = f"Mean {in_words(self.of)} against {in_words(self.x)}"
-        title += f", by {' and '.join(map(in_words, lines))}" if lines else ""
+        title += f", by {all_in_words(lines)}" if lines else ""
         over_prompts = values.groupby(["line", self.x]).size().max() >= FEWEST_FOR_A_BAND
         caption = title + (
             f", overall and for each {in_words(panels[0])}." if len(groups) > 1 else "."

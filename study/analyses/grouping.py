@@ -18,6 +18,11 @@ def in_words(column: str) -> str:
     return NAMES.get(column, column.replace("_", " "))
 
 
+def all_in_words(columns: Sequence[str]) -> str:
+    words = list(map(in_words, columns))
+    return ", ".join([*words[:-2], " and ".join(words[-2:])])
+
+
 def heading(column: str) -> str:
     words = in_words(column)
     return words[:1].upper() + words[1:]

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from study.analyses.grouping import heading, in_words
+from study.analyses.grouping import all_in_words, heading, in_words
 from study.analyses.mixed_model import Means, Trends
 from study.analyses.model_tables import estimate_columns, method_name, outcome
 from study.render.model import Column, Table
@@ -62,7 +62,7 @@ def marginal_tables(
         options["trend"] = request.on
     else:
         estimates = model.emmeans(request.of, **options)
-    factors = " and ".join(map(in_words, request.of + request.by))
+    factors = all_in_words(request.of + request.by)
     subject = subject_of(request, model) + f", by {factors}" * bool(factors)
 
     def table(suffix: str, caption: str, frame: pd.DataFrame, *remarks: str) -> Table:

@@ -6,7 +6,7 @@ from itertools import combinations
 import pandas as pd
 
 from study.analyses.base import Evidence, require
-from study.analyses.grouping import CONDITIONS, heading, in_words
+from study.analyses.grouping import CONDITIONS, all_in_words, heading, in_words
 from study.analyses.p_values import p_phrase
 from study.analyses.ranking import Ranking
 from study.errors import StudyError, listed
@@ -58,15 +58,13 @@ def _means(spec: Ranking, results: pd.DataFrame) -> tuple[pd.DataFrame, list[str
             f"{means.shape[1]:,} of {between} with comparable values of {of}.",
             f"It takes two or more of each, and at most {MOST_GROUPS} of the second.",
         )
-    remarks = [f"Means weight each {' and '.join(map(in_words, conditions))} equally."] * bool(
-        conditions
-    )
+    remarks = [f"Means weight each {all_in_words(conditions)} equally."] * bool(conditions)
     if absent := len(results) - len(rows):
         remarks.append(f"Left out for a missing value: {counted(absent, 'row')}.")
     if unmatched := cells["size"][~shared].sum():
         remarks.append(
             f"Left out because another {rank} has no result for the same "
-            f"{' and '.join(map(in_words, conditions))}: {counted(unmatched, 'row')}."
+            f"{all_in_words(conditions)}: {counted(unmatched, 'row')}."
         )
     # Rounding keeps the order of a sum from breaking a tie.
     return means.round(12), remarks

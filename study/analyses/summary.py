@@ -5,7 +5,14 @@ from typing import Literal
 import pandas as pd
 
 from study.analyses.base import Analysis, Evidence
-from study.analyses.grouping import by_prompt, heading, in_words, key_column, with_conditions
+from study.analyses.grouping import (
+    all_in_words,
+    by_prompt,
+    heading,
+    in_words,
+    key_column,
+    with_conditions,
+)
 from study.render.model import Column, Section, Table
 from study.render.numbers import counted, spell
 from study.spec import Label, Labels
@@ -46,7 +53,7 @@ class Summary(Analysis):
             notes.append(
                 "Not every prompt reaches every size, so the last column is the fair comparison."
             )
-        grouped = f" by {' and '.join(map(in_words, by))}" if by else ""
+        grouped = f" by {all_in_words(by)}" if by else ""
         table = Table(name, f"{heading(self.of)}{grouped}.", frame, columns, notes)
         findings, numbers = _growth(name, outcome, complete, by)
         return Section(f"{heading(self.of)}{grouped}", [table], findings, numbers=numbers)

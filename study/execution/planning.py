@@ -122,7 +122,9 @@ def plan(
             if scheme.labels:
                 drawn.splits = labelled(drawn.splits, scheme.labels, responses, loaded.seed)
         splits[name] = drawn.splits
-        excluded += drawn.exclusions
+        for each in drawn.exclusions:  # A prompt that several splits skip counts once.
+            if each.unit != "prompts" or each not in excluded:
+                excluded.append(each)
     prompts = _with_factors(loaded, responses)
     folder = Path("reports", loaded.name) if out is None else Path(out)
     made = Plan(loaded, folder, base, responses, prompts, splits, [], excluded)

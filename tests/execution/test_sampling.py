@@ -138,6 +138,13 @@ def test_labels_that_some_responses_lack_are_refused(shop):
         drawn(shop, nested(labels={"both": {"rating": "mean"}}))
 
 
+def test_a_prompt_too_small_for_its_anchors_counts_once(shop):
+    scheme = {"scheme": "leave_prompts_out", "anchors": [0, 89]}
+    run = shop.run(sampling={"s": scheme, "again": scheme})
+    assert run.exclusions["where"].is_unique
+    assert run.exclusions["count"].sum() == shop.frame.Item.nunique()
+
+
 def test_anchors_calibrate_and_are_left_out_of_the_test(shop):
     frame = shop.frame.assign(H1=shop.frame.H1 + 4 * (shop.frame.Item == "b"))
     shop.save(frame)

@@ -4,6 +4,8 @@ QWK of unrounded scores is r / ((v + 1/v + u²) / 2), where v is the ratio of th
 difference of the means over their geometric mean. Putting u and then v right splits it exactly.
 """
 
+import pandas as pd
+
 from study.analyses.base import Evidence
 from study.analyses.generalizability import GapParts, NothingToShow
 from study.analyses.generalizability.kappas import KEYS, SETUP, TEST_DATASET, kappas, keyed
@@ -11,6 +13,7 @@ from study.errors import listed
 from study.render.model import Column, Section, Table
 from study.render.numbers import spell
 
+MOST_SCORERS_NAMED = 3
 PARTS = {
     "mean_shift": "Mean shift",
     "spread": "Spread",
@@ -52,7 +55,17 @@ def section(spec: GapParts, name: str, evidence: Evidence) -> Section:
         Column("gap", "Gap", "number"),
         *(Column(part, header, "number", spanner="Due to") for part, header in PARTS.items()),
     ]
-    shares = ", ".join(f"{PARTS[part].lower()} {spell(gaps[part].mean())}" for part in PARTS)
-    finding = f"The mean transfer gap of {spell(gaps.gap.mean())} divides into {shares}."
     table = Table(name, "Parts of the transfer gaps.", gaps, columns, [NOTE, *comparable.notes[1:]])
-    return Section("", [table], [finding], comparable.warnings)
+    return Section("", [table], _findings(gaps), comparable.warnings)
+
+
+def _findings(gaps: pd.DataFrame) -> list[str]:
+    scorers = gaps.scorer.nunique()
+    whose = gaps.scorer if scorers <= MOST_SCORERS_NAMED else [f"the {scorers} scorers"] * len(gaps)
+    means = gaps.assign(scorer=whose).groupby("scorer", sort=False)[["gap", *PARTS]].mean()
+    return [
+        f"For {scorer}, the mean transfer gap of {spell(mean.gap)} divides into "
+        + ", ".join(f"{PARTS[part].lower()} {spell(mean[part])}" for part in PARTS)
+        + "."
+        for scorer, mean in means.iterrows()
+    ]
