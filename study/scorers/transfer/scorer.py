@@ -120,7 +120,7 @@ class Transfer(FeatureScorer[FeatureSettings, FittedTransfer]):
 
         rows = np.concatenate([peers, *outsiders])
         terms = [each[rows] for each in self.terms]
-        terms = [each[:, np.unique(each.indices)] for each in terms]  # Not all the pool's.
+        terms = [each[:, np.flatnonzero(each.sum(axis=0))] for each in terms]  # Only those in use.
         return Cohort(self._features(rows, is_count), terms, len(peers))
 
     def _features(self, rows: Rows, is_count: NDArray[np.bool_]) -> Floats:
