@@ -2,7 +2,7 @@
 
 The training prompts are the observations. Gaussian processes on their descriptions are fitted at
 every combination of strengths, and averaged by how well they account for the training prompts. So a
-description counts only where the source shows that it matters.
+description counts only where the source shows that it matters, beyond STANDING_SLOPE.
 """
 
 from collections.abc import Sequence
