@@ -15,7 +15,8 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from study.features.embeddings import DEFAULT_ENCODER
-from study.features.readings import Singles, read
+from study.features.readings import read
+from study.metrics.scale import Singles
 from study.scorers.blend import descent, detectors
 from study.scorers.contract import Rows
 

@@ -27,11 +27,17 @@ class StudyError(ValueError):
         return f"{message}\n{self.remedy}" if self.remedy else message
 
 
-def listed(names: Iterable[object]) -> str:
+def listed(names: Iterable[object], most: int = MOST_NAMES_LISTED, separator: str = ", ") -> str:
     """Names joined by commas, cut short when there are many."""
     texts = [str(name) for name in names]
-    more = len(texts) - MOST_NAMES_LISTED
-    return ", ".join(texts[:MOST_NAMES_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+    more = len(texts) - most
+    return separator.join(texts[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def joined(names: Iterable[str]) -> str:
+    """Every name, as in "a, b and c"."""
+    *others, last = [*names] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def suggestion(name: object, valid: Iterable[object]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from study.analyses.base import require
-from study.errors import StudyError
+from study.errors import StudyError, joined
 from study.render.model import Column
 
 # Results that differ in these are different conditions, and are never averaged together unasked.
@@ -19,8 +19,7 @@ def in_words(column: str) -> str:
 
 
 def all_in_words(columns: Sequence[str]) -> str:
-    words = list(map(in_words, columns))
-    return ", ".join([*words[:-2], " and ".join(words[-2:])])
+    return joined(map(in_words, columns))
 
 
 def heading(column: str) -> str:

@@ -1,6 +1,6 @@
 """An evaluation's findings, in sentences made from its numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from study.evaluation.wording import check_name, described, interval_name, telli
 from study.render.numbers import counted, spell
 
 MOST_SYSTEMS_DESCRIBED = 10
+MOST_CHECKS_NAMED = 5
 OUTCOMES = {
     PASS: "passes every check",
     FAIL: "fails at least one check",
@@ -68,7 +69,7 @@ def _on_one_prompt(name: str, row: pd.Series, checks: pd.DataFrame, interval: st
         (NOT_ASSESSED, "Not assessed"),
     ]:
         if names := _names(checks, verdict):
-            yield f"{start}: {_some(names)}."
+            yield f"{start}: {listed(names, MOST_CHECKS_NAMED, '; ')}."
     sizes = checks.n_to_settle[checks.verdict == INCONCLUSIVE]
     if row.verdict == INCONCLUSIVE and sizes.notna().all():
         size = spell(sizes.max(), "count")
@@ -111,7 +112,3 @@ def _comparison(pairs: pd.DataFrame, result: Result) -> str:
 
 def _names(checks: pd.DataFrame, verdict: str) -> list[str]:
     return [check_name(row) for row in checks[checks.verdict == verdict].to_dict("records")]
-
-
-def _some(names: Sequence[str], most: int = 5) -> str:
-    return "; ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

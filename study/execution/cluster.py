@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from study.errors import StudyError, missing_extra
 from study.execution.cells import Cell
 from study.execution.store import Scored, Store
-from study.execution.tasks import Outcomes, Task, make_task, run_task
+from study.execution.tasks import Outcomes, Task, make_task, run_task, share_out
 from study.scorers.contract import Hardware
 
 SECONDS_TO_CONNECT = 10
@@ -45,10 +45,10 @@ class Cluster:
             raise StudyError("No worker of the cluster has a GPU.", remedy)
         self.client, self.use_gpus = client, has_gpus and device != "cpu"
 
-    def outcomes(self, groups: list[list[Cell]], store: Store) -> Iterator[Outcomes]:
+    def outcomes(self, cells: list[Cell], store: Store) -> Iterator[Outcomes]:
         from distributed import as_completed
 
-        waiting, running = iter(groups), as_completed(loop=self.client.loop)
+        waiting, running = iter(share_out(cells)), as_completed(loop=self.client.loop)
         keys: dict[Any, list[str]] = {}
 
         def top_up() -> None:

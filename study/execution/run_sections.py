@@ -129,12 +129,10 @@ def exclusions_section(
 
 
 def _exclusions_table(exclusions: pd.DataFrame) -> Table:
-    def places(names: pd.Series) -> str:
-        more = f" and {len(names) - MOST_PLACES_NAMED:,} more" * (len(names) > MOST_PLACES_NAMED)
-        return ", ".join(names[:MOST_PLACES_NAMED]) + more
-
     grouped = exclusions.groupby(["reason", "unit"], sort=False, as_index=False)
-    frame = grouped.agg(where=("where", places), count=("count", "sum"))
+    frame = grouped.agg(
+        where=("where", lambda names: listed(names, MOST_PLACES_NAMED)), count=("count", "sum")
+    )
     columns = [
         Column("where", "Where"),
         Column("reason", "Reason"),

@@ -21,7 +21,7 @@ from study.execution.imported import import_predictions
 from study.execution.planning import AnyPath, Plan, plan
 from study.execution.results import collect
 from study.execution.store import Store
-from study.execution.tasks import effort, share_out
+from study.execution.tasks import effort
 from study.execution.workers import ThisMachine
 from study.progress import progress_bar
 from study.render.model import Section
@@ -143,7 +143,7 @@ def _run_cells(cells: list[Cell], store: Store, workers: ThisMachine | Cluster) 
     by_key: dict[str, list[Cell]] = {}
     for cell in cells:
         by_key.setdefault(cell.key, []).append(cell)
-    arriving = workers.outcomes(share_out(first for first, *_ in by_key.values()), store)
+    arriving = workers.outcomes([first for first, *_ in by_key.values()], store)
     with progress_bar(cells[0].scorer, sum(map(effort, cells))) as advance:
         for key, outcome in chain.from_iterable(each.items() for each in arriving):
             for cell in by_key[key]:

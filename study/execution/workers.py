@@ -40,8 +40,7 @@ class ThisMachine:
                     "Lower the training sizes, or set max_per_prompt.",
                 )
 
-    def outcomes(self, groups: list[list[Cell]], store: Store) -> Iterator[Outcomes]:
-        cells = [cell for group in groups for cell in group]
+    def outcomes(self, cells: list[Cell], store: Store) -> Iterator[Outcomes]:
         recipe = cells[0].recipe
         devices = _devices(self.device) if recipe.kind.uses_device else ["cpu"]
         if recipe.kind.resources(recipe.settings):

@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 
 from study.features.cache import TextCache, in_pieces
 from study.features.embeddings import STORED_TYPE, TOKENS_PER_BATCH, encoder_version, load_encoder
+from study.metrics.scale import Singles
 
 FORMAT = 1  # Raise it when what is stored changes.
 DEPTH = 2 / 3  # The last layers blur the pieces into the meaning of the whole.
 SENTENCE_ENDS = [".", "!", "?"]
 WIDTH = np.dtype("<u4")
-
-Singles = NDArray[np.float32]
 
 
 @dataclass(frozen=True)

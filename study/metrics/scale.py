@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Ties = Literal["even", "up"]
 
 # Just short of half a step, so that a trimmed score always rounds onto the scale.

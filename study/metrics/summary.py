@@ -10,10 +10,6 @@ from study.metrics.raters import COMPARED, human_agreement, intraclass_correlati
 from study.metrics.scale import TRIM_TOLERANCE, Floats, Scale, Ties
 from study.metrics.true_score import true_score_statistics
 
-# Which way is better, for ranking. Any other statistic is a description or is best at zero.
-HIGHER_IS_BETTER = frozenset({*COMPARED, "qwk_unrounded", "r2", "prmse", "disattenuated_r"})
-LOWER_IS_BETTER = frozenset({"mse", "rmse", "mse_true"})
-
 
 def summarize(
     human: Floats,

@@ -11,8 +11,7 @@ import numba
 import numpy as np
 
 from study.features.gram import Counts, Rows
-from study.metrics.scale import Floats
-from study.scorers.smo import Singles
+from study.metrics.scale import Floats, Singles
 
 
 @dataclass(frozen=True)

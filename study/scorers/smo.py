@@ -11,11 +11,8 @@ from collections.abc import Sequence
 import numba
 import numpy as np
 from numpy import float32, int32
-from numpy.typing import NDArray
 
-from study.metrics.scale import Floats
-
-Singles = NDArray[np.float32]
+from study.metrics.scale import Floats, Singles
 
 TOLERANCE = 1e-3
 GIVE_UP_AFTER = 100_000_000

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from study.errors import listed
+from study.errors import joined, listed
 from study.stats.fixed_design import FixedDesign
 from study.stats.formula import Term, label, variables_in
 from study.stats.hypotheses import moderators
@@ -26,11 +25,6 @@ METHOD_NAMES = {
     "residual": "residual",
 }
 LOGARITHMS = ("log", "log2", "log10")
-
-
-def _joined(names: Iterable[str]) -> str:
-    *others, last = [*names] or [""]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def fit_notes(model: LinearMixedModel) -> list[str]:
@@ -52,7 +46,7 @@ def doubts(model: LinearMixedModel) -> list[str]:
         )
     return found + [
         f"In these data {label(term)} cannot be fully separated from "
-        f"{_joined(map(label, others))}. Their tests cover only the differences that can be "
+        f"{joined(map(label, others))}. Their tests cover only the differences that can be "
         "separated, and a term with none has no test."
         for term, others in aliases(model.fixed).items()
     ]
@@ -126,4 +120,4 @@ def held_at_zero(design: FixedDesign) -> list[str]:
     held = moderators(design)
     places = " and ".join(map(_zero, variables_in(map(tuple, held.values()))))
     verb = "is" if len(held) == 1 else "are"
-    return [f"As in R and SAS, {_joined(map(label, held))} {verb} tested at {places}."] * bool(held)
+    return [f"As in R and SAS, {joined(map(label, held))} {verb} tested at {places}."] * bool(held)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import float32
 from numpy.typing import NDArray
 
-from study.features.readings import Singles
+from study.metrics.scale import Singles
 from study.scorers.contract import Rows
 
 BATCH = 8

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from study.features.readings import Reading, Singles, directions
-from study.metrics.scale import Floats
+from study.features.readings import Reading, directions
+from study.metrics.scale import Floats, Singles
 from study.scorers.blend.descent import BATCH, descend, share_passed
 from study.scorers.contract import Rows
 from study.threads import in_threads, one_thread

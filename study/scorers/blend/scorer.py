@@ -90,16 +90,17 @@ class Blend(Scorer[BlendSettings, FittedBlend]):
         folds = dealt(scores)
         training = Responses(self.views.kernel(sample.rows), self.views.phrases[sample.rows])
         ridge, _ = Ridge.fit(training, scores, noise, settings.penalty)
-        predicted = held_out(training, scores, noise, settings.penalty, folds)
-        done, detectors, share = np.isfinite(predicted), None, 0.0
+        detectors, share, calibration = None, 0.0, None
+        if settings.encoder or settings.calibrate:
+            predicted = held_out(training, scores, noise, settings.penalty, folds)
+            done = np.isfinite(predicted)
         if settings.encoder:
             readings, threads = self._readings(sample.rows), self.hardware.threads
             detectors, detected = Detectors.fit(readings, scores, noise, folds, seed, threads)
             share = detectors_share(scores[done], predicted[done], detected[done])
             predicted += share * (detected - predicted)
-        # Predictions are to look like single ratings, whatever was learnt from.
-        calibration = Calibration.of(sample.scores[done], predicted[done])
-        calibration = calibration if settings.calibrate else None
+        if settings.calibrate:  # To look like single ratings, whatever was learnt from.
+            calibration = Calibration.of(sample.scores[done], predicted[done])
         limits = sample.scores.min(), sample.scores.max()
         return FittedBlend(sample.rows, ridge, detectors, share, calibration, limits)
 

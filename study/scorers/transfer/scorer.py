@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,8 @@ from study.scorers.transfer.linear import Linear, standardised
 from study.scorers.transfer.novelty import novelty
 
 if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
     from study.scorers.transfer.ranking import Cohort, Ranker
 
 SMALLEST_COHORT = 10  # Fewer essays say too little about their prompt's mean and spread.
@@ -47,14 +50,18 @@ class Transfer(FeatureScorer[FeatureSettings, FittedTransfer]):
     settings_type = FeatureSettings
 
     def __init__(self, pool: Pool, settings: FeatureSettings, hardware: Hardware) -> None:
-        from study.features.ngrams import stems, words_of
-
         Scorer.__init__(self, pool, settings, hardware)  # It scales the features in its own way.
         measured = Measurements(pool.texts, settings.parser, hardware.threads)
         self.measures = np.hstack([measured.ridley, measured.uto]).astype(float)
         self.lengths = measured.uto[:, 0].astype(float)
-        stemmed = stems(map(words_of, pool.texts))
-        self.terms = [stemmed.ngrams(order, order).matrix() for order in (1, 2)]
+
+    @cached_property
+    def terms(self) -> list["csr_array"]:
+        """Stems and pairs of them. Only cohorts read these, and `source_only` has none."""
+        from study.features.ngrams import stems, words_of
+
+        stemmed = stems(map(words_of, self.pool.texts))
+        return [stemmed.ngrams(order, order).matrix() for order in (1, 2)]
 
     def fit(
         self, sample: Sample, settings: FeatureSettings, seed: int, validation: Validation | None
