@@ -15,11 +15,12 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from study.data.pool import Rows
-from study.features.encoders import DEFAULT_ENCODER
+from study.features.hardware import Hardware
 from study.features.readings import read
 from study.metrics.scale import Singles
 from study.scorers.blend import descent, detectors
 from study.scorers.blend.constants import BLEND
+from study.scorers.blend.scorer import BlendSettings
 
 
 def in_torch(
@@ -39,7 +40,7 @@ def in_torch(
         within = np.minimum(np.arange(lengths[batch].max()), lengths[batch, None] - 1)
         best = (torch.from_numpy(pieces[starts[batch, None] + within]) @ patterns.T).max(1).values
         excess = best + output[0] - BLEND.typical_match
-        logits = (excess * (1 + excess**2).rsqrt() @ output[1])[:, None] + cuts
+        logits = excess * (1 + excess**2).rsqrt() @ (output[1] + output[2:]).T + cuts
         optimiser.zero_grad()
         torch.nn.functional.binary_cross_entropy_with_logits(
             logits, torch.from_numpy(targets[batch]), reduction="sum"
@@ -53,7 +54,7 @@ def main() -> None:
     frame = pd.read_csv(parser.parse_args().data / "asap_sas/train_rel_2.tsv", sep="\t")
     seconds = []
     for _, prompt in frame.groupby("EssaySet"):
-        readings = read(prompt.EssayText.tolist(), DEFAULT_ENCODER)
+        readings = read(prompt.EssayText.tolist(), BlendSettings().encoder, Hardware())
         pieces, starts = detectors.PrincipalComponents.of(readings).apply(readings)
         targets = detectors._cuts_passed(prompt.Score1.to_numpy(float))
         rng, ones = np.random.default_rng(0), np.ones(len(prompt), np.float32)

@@ -18,6 +18,7 @@ from study.data.spec import CorpusSpec
 from study.features.adherence import adherence
 from study.features.annotation import DEFAULT_PARSER, fill_annotations
 from study.features.encoders import DEFAULT_ENCODER
+from study.features.hardware import Hardware
 from study.features.measurements import Measurements
 
 WARM_UP = 20
@@ -41,7 +42,7 @@ def main(reader: str, folder: str, essays: int, embed: bool) -> None:
     }
     if embed:
         steps["adherence"] = lambda texts: adherence(
-            texts, ["A prompt."] * len(texts), DEFAULT_PARSER, DEFAULT_ENCODER, "cpu"
+            texts, ["A prompt."] * len(texts), DEFAULT_PARSER, DEFAULT_ENCODER, Hardware()
         )
     words, took = sum(len(text.split()) for text in texts), {}
     with TemporaryDirectory() as cache, threadpool_limits(1):

@@ -15,7 +15,7 @@ from study.design.document import Document
 from study.design.imports import Imported
 from study.design.scorers import read_scorer
 from study.errors import StudyError
-from study.features.hardware import Hardware, resolve
+from study.features.hardware import Hardware
 from study.metrics.scale import Floats, Scale
 from study.scorers.contract import Predictions
 from study.scorers.recipe import Recipe
@@ -105,7 +105,7 @@ class TextScorer(RegressorMixin, BaseEstimator):
         prompt = Prompt("texts", "texts", scale or _spanned(sample.scores), wording, columns)
         texts, sample = _shuffled(texts, sample, self.random_state)
         pool = Pool(texts, np.zeros(len(texts), int), [prompt])
-        prepared = recipe.prepare(pool, self._hardware(recipe))
+        prepared = recipe.prepare(pool, self._hardware(recipe, len(texts)))
         self.trained_ = train(prepared, recipe, sample, self.random_state)
         self.best_params_ = self.trained_.chosen
         return self
@@ -123,8 +123,8 @@ class TextScorer(RegressorMixin, BaseEstimator):
         trained.recipe.check_texts(texts)
         return trained.predict(texts, trained.pool.prompts[0], self._hardware(trained.recipe), run)
 
-    def _hardware(self, recipe: Recipe) -> Hardware:
-        device = resolve(self.device)[0] if recipe.kind.uses_device else "cpu"
+    def _hardware(self, recipe: Recipe, n_train: int = 0) -> Hardware:
+        device = recipe.devices(self.device, n_train)[0]
         return Hardware(joblib.effective_n_jobs(self.n_jobs or -1), device)
 
     def __sklearn_tags__(self) -> Any:

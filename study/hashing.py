@@ -3,6 +3,9 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,15 @@ def digest(*parts: Any) -> str:
         else:
             whole.update(json.dumps([part], sort_keys=True).encode())
     return whole.hexdigest()[:32]
+
+
+@cache
+def installed_code() -> str:
+    """A hash of this package's files, and of the versions of the libraries behind its reports."""
+    paths = sorted(Path(__file__).parent.rglob("*.*"))
+    sources = b"".join(path.read_bytes() for path in paths if "__pycache__" not in path.parts)
+    libraries = "matplotlib", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "statsmodels"
+    return digest(np.frombuffer(sources, np.uint8), [version(name) for name in libraries])
 
 
 def hashed(texts: Sequence[str] | NDArray) -> NDArray[np.uint64]:

@@ -94,7 +94,7 @@ class Responses:
             name: {path.name: sha256 for path, sha256 in corpus.files.items()}
             for name, corpus in corpora.items()
         }
-        self.paths = [path for corpus in parts for path in corpus.files]
+        self.paths = {path: sha256 for corpus in parts for path, sha256 in corpus.files.items()}
         self.notes = [f"{name}: {note}" for name, c in corpora.items() for note in c.notes]
         self.table = pd.concat([corpus.responses for corpus in parts])
         self._source_rows = self.table.index.to_numpy()

@@ -21,7 +21,7 @@ from study.deployment.prompts import PromptFinder
 from study.deployment.reading import Batch, NewResponses
 from study.deployment.routing import routed
 from study.errors import StudyError, listed
-from study.features.hardware import Hardware, resolve
+from study.features.hardware import Hardware
 from study.files.options import ReadOptions
 from study.files.outputs import output_file
 from study.files.table import TableSource
@@ -123,7 +123,7 @@ def load(
     """The scorer that `train` saved. `resources` finds what has moved: {"encoder": PATH}."""
     moved = {key: str(place) for key, place in (resources or {}).items()}
     record, prompts, models = read_folder(Path(folder), moved)
-    place = resolve(device)[0] if models[0].recipe.kind.uses_device else "cpu"
+    place = models[0].recipe.devices(device)[0]
     hardware = Hardware(joblib.effective_n_jobs(jobs or -1), place)
     return SavedScorer(Path(folder), record, prompts, models, hardware)
 

@@ -32,7 +32,7 @@ from study.design.loading import Design, Overrides, Source, load_design
 from study.design.scorers import ModelScorer
 from study.design.variants import Variant, variant_name
 from study.errors import StudyError, listed, suggestion
-from study.features.hardware import Hardware, resolve
+from study.features.hardware import Hardware
 from study.files.outputs import outputs, require_fit
 from study.files.state import state_files
 from study.flags.screen import Flags
@@ -84,7 +84,7 @@ def train(
     recipe.kind.check_saving(recipe.settings)
     refuse_unreadable(cells, recipe)
     require_memory(cells)
-    place = resolve(device)[0] if recipe.kind.uses_device else "cpu"
+    place = recipe.devices(device, max(len(cell.split.train) for cell in cells))[0]
     hardware = Hardware(joblib.effective_n_jobs(jobs or -1), place)
     with (
         outputs(planned.out, origin) as written,
@@ -102,7 +102,7 @@ def train(
 def _without_splits(design: Design, out: Path, data: AnyPath | None) -> Plan:
     base = design.document.folder if data is None else Path(data)
     responses = read_responses(design, base)
-    origin = replace(run_origin(design, responses.paths), command="train")
+    origin = replace(run_origin(design, [*responses.paths]), command="train")
     return Plan(design, out, origin, base, responses, pd.DataFrame(), {}, [], [], responses.notes)
 
 

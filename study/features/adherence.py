@@ -8,28 +8,33 @@ from numpy.typing import NDArray
 
 from study.features.annotation import annotate, parser_version
 from study.features.cache import TextCache, in_pieces
-from study.features.embeddings import embed, fill_embeddings
-from study.features.encoders import encoder_version, short_version
+from study.features.embeddings import EMBEDDINGS, embed
+from study.features.encoding.windows import vectors_version
+from study.features.hardware import Hardware
 
 COLUMNS = ("adherence/essay", "adherence/highest", "adherence/mean", "adherence/lowest")
 
 
 def adherence(
-    texts: Sequence[str], prompts: Sequence[str], parser: str, encoder: str, device: str
+    texts: Sequence[str], prompts: Sequence[str], parser: str, encoder: str, hardware: Hardware
 ) -> NDArray[np.float32]:
     """The four similarities of each text with the prompt wording beside it."""
     keys = [
         f"{len(prompt)}:{prompt}{text.strip()}" for prompt, text in zip(prompts, texts, strict=True)
     ]
     pairs = dict(zip(keys, zip(prompts, texts, strict=True), strict=True))
-    version = short_version(encoder_version(encoder))
+    version = vectors_version(encoder, hardware)
     cache = TextCache("adherence", f"{parser_version(parser)}; {version}")
-    stored = cache.fetch(keys, partial(_compare_in_pieces, pairs, parser, encoder, device))
+    stored = cache.fetch(keys, partial(_compare_in_pieces, pairs, parser, encoder, hardware))
     return np.frombuffer(b"".join(stored), "<f4").reshape(-1, len(COLUMNS))
 
 
 def _compare_in_pieces(
-    pairs: dict[str, tuple[str, str]], parser: str, encoder: str, device: str, keys: list[str]
+    pairs: dict[str, tuple[str, str]],
+    parser: str,
+    encoder: str,
+    hardware: Hardware,
+    keys: list[str],
 ) -> Iterator[dict[str, bytes]]:
     def passages(piece: list[str]) -> list[list[str]]:
         essays = annotate([pairs[key][1] for key in piece], parser)
@@ -40,13 +45,13 @@ def _compare_in_pieces(
 
     def compare(piece: list[str]) -> dict[str, bytes]:
         groups = passages(piece)
-        vectors = embed([text for group in groups for text in group], encoder, device)
+        vectors = embed([text for group in groups for text in group], encoder, hardware)
         by_essay = np.split(vectors, np.cumsum([len(group) for group in groups])[:-1])
         return dict(zip(piece, map(_similarities, by_essay), strict=True))
 
     pieces = in_pieces(keys)
-    everything = (text for piece in pieces for group in passages(piece) for text in group)
-    fill_embeddings(everything, encoder, device)  # All at once, so that batches are of one length.
+    everything = [text for piece in pieces for group in passages(piece) for text in group]
+    EMBEDDINGS.fill(everything, encoder, hardware)  # All at once, so that a GPU's batches are full.
     return map(compare, pieces)
 
 

@@ -1,38 +1,34 @@
-"""A pretrained encoder: which one a setting names, what it can read, and loading it."""
+"""A pretrained encoder: which one a setting names, and fetching its files."""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from study.errors import StudyError, missing_extra
 from study.features.cache import folder_digest
-from study.features.hardware import configure
-from study.features.writing_systems import LATIN, script_name, script_of, scripts_in_use
-
-if TYPE_CHECKING:
-    from sentence_transformers import SentenceTransformer
 
 DEFAULT_ENCODER = "all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "paraphrase-multilingual-MiniLM-L12-v2"
+MPNET, ROBERTA = "all-mpnet-base-v2", "FacebookAI/roberta-base"
 ORGANISATION = "sentence-transformers/"
 # The English encoders of the shipped designs, at the commits that their names stand for.
 PINNED = {
     DEFAULT_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-    "all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+    MPNET: "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+    ROBERTA: "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
 }
 # The E5 family's cards ask for this before any text that is used as features; its files do not.
 E5_PROMPT, E5_NAME = "query: ", re.compile(r"(?<![a-z0-9])e5-(small|base|large)(?!.*instruct)")
-# With fewer word pieces in a script, a vocabulary only spells it. English BERT's has 488 Chinese.
-FEWEST_PIECES = 500
 SECONDS_TO_REACH_THE_HUB = 15
 FIRST_FILES = ["config.json", "modules.json"]  # Every encoder has one, and they are small.
+TEXT_FILES = ["*.json", "*.txt", "*.model", "*.codes"]  # Configuration and vocabulary.
 Loaded = TypeVar("Loaded")
 
 
@@ -50,19 +46,19 @@ class Encoder:
 @cache
 def find_encoder(name: str) -> Encoder:
     """A folder, or `model` or `model@revision` on the hub. What is on disk needs no network."""
-    if not find_spec("sentence_transformers"):
-        raise missing_extra("Embedding text", "neural")
+    if not find_spec("onnxruntime"):
+        raise missing_extra("Embedding text", "encoders")
     if Path(name).is_dir():
-        prompt = f", after '{E5_PROMPT}'" if _is_e5(name) else ""
+        prompt = f", after '{E5_PROMPT}'" if is_e5(name) else ""
         return Encoder(name, None, f"folder {folder_digest(Path(name))}{prompt}")
     if name.startswith((".", "/", "~")) or name.count("/") > 1:
         remedy = "Correct the path, or give a model's name on the hub."
         raise StudyError(f"The encoder's folder '{name}' does not exist.", remedy)
     model, _, revision = name.removeprefix(ORGANISATION).partition("@")
     if model in PINNED and revision in ("", PINNED[model]):
-        source, commit = ORGANISATION + model, PINNED[model]
+        source, commit = model if "/" in model else ORGANISATION + model, PINNED[model]
     else:
-        with _explaining_failure(name):
+        with explaining_failure(name):
             source, commit = _on_hub(model, revision or None)
     return Encoder(source, commit, f"{model}@{commit}")
 
@@ -77,28 +73,19 @@ def short_version(version: str) -> str:
     return model if PINNED.get(model) == commit else version
 
 
-@cache
-def load_encoder(name: str, device: str) -> "SentenceTransformer":
-    """With the prompt that it should read before each text as its default prompt."""
+def from_files(name: str, load: Callable[[Path], Loaded], *patterns: list[str]) -> Loaded:
+    """Load from its folder. Each set of files is downloaded only if what is on disk fails."""
     encoder = find_encoder(name)
-    configure(device)
-    with _explaining_failure(name):
-        model = _loaded(encoder)
-    if not model.default_prompt_name:
-        wanted = _is_e5(encoder.source) or model.prompts.get("query") == E5_PROMPT
-        model.prompts["study"], model.default_prompt_name = E5_PROMPT if wanted else "", "study"
-    return model.to(device).eval()
-
-
-def from_files(name: str, patterns: list[str], load: Callable[[Path], Loaded]) -> Loaded:
-    """Load from its folder. The files that match are downloaded only if those on disk fail."""
-    encoder = find_encoder(name)
-    with _explaining_failure(name):
+    with explaining_failure(name):
         if encoder.revision is None:
             return load(Path(encoder.source))
         with suppress(Exception):  # Each file that has not been downloaded fails in its own way.
             return load(_snapshot(encoder.source, encoder.revision, offline=True))
-        return load(_snapshot(encoder.source, encoder.revision, offline=False, patterns=patterns))
+        for each in patterns[:-1]:
+            folder = _snapshot(encoder.source, encoder.revision, offline=False, patterns=each)
+            with suppress(Exception):
+                return load(folder)
+        return load(_snapshot(encoder.source, encoder.revision, False, patterns[-1]))
 
 
 def require_vocabulary(tokenizer: Any) -> None:
@@ -107,32 +94,7 @@ def require_vocabulary(tokenizer: Any) -> None:
         raise FileNotFoundError("its tokenizer's files are missing")
 
 
-def _tokenizer(name: str) -> Any:
-    return load_encoder(name, "cpu").tokenizer
-
-
-def refuse_unknown_script(
-    texts: Iterable[str], name: str, tokenizer_of: Callable[[str], Any] = _tokenizer
-) -> None:
-    for script in scripts_in_use(texts):
-        if script == LATIN:
-            continue
-        if find_encoder(name).is_pinned or not _knows(name, script, tokenizer_of):
-            raise StudyError(
-                f"The encoder '{name}' cannot read responses in {script_name(script)}.",
-                f"Set `encoder` to a multilingual one, such as {MULTILINGUAL_ENCODER}, or for "
-                "`blend` to null.",
-            )
-
-
-@cache
-def _knows(name: str, script: str, tokenizer_of: Callable[[str], Any]) -> bool:
-    tokenizer = tokenizer_of(name)
-    pieces = (tokenizer.decode([number]) for number in tokenizer.get_vocab().values())
-    return sum(script in map(script_of, piece) for piece in pieces) >= FEWEST_PIECES
-
-
-def _is_e5(source: str) -> bool:
+def is_e5(source: str) -> bool:
     return bool(E5_NAME.search(source.lower()))
 
 
@@ -160,26 +122,8 @@ def _snapshot(
     return Path(snapshot_download(source, allow_patterns=patterns or FIRST_FILES, **keys))
 
 
-def _loaded(encoder: Encoder) -> "SentenceTransformer":
-    from sentence_transformers import SentenceTransformer
-    from transformers.utils.logging import disable_progress_bar
-
-    def from_folder(folder: str | Path) -> SentenceTransformer:
-        model = SentenceTransformer(str(folder), device="cpu", local_files_only=True)
-        require_vocabulary(model.tokenizer)
-        return model
-
-    disable_progress_bar()
-    if encoder.revision is None:
-        return from_folder(encoder.source)
-    with suppress(Exception):  # Each file that has not been downloaded fails in its own way.
-        return from_folder(_snapshot(encoder.source, encoder.revision, offline=True))
-    _snapshot(encoder.source, encoder.revision, offline=False)
-    return SentenceTransformer(encoder.source, device="cpu", revision=encoder.revision)
-
-
 @contextmanager
-def _explaining_failure(name: str) -> Iterator[None]:
+def explaining_failure(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:

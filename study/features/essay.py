@@ -49,11 +49,9 @@ class FeatureSettings(ParserSettings):
         fill_measurements(pool.texts, self.parser, hardware.threads)
 
 
-class AllFeatureSettings(FeatureSettings):
-    """A scorer whose settings extend these gets Uto's and Li and Ng's features too."""
-
+class EncoderSettings(FeatureSettings):
     preparation_keys = (*FeatureSettings.preparation_keys, "encoder")
-    encoder: str | None = DEFAULT_ENCODER  # None leaves out the four prompt-adherence features.
+    encoder: str | None = DEFAULT_ENCODER  # None leaves out the features that come from it.
 
     def resources(self) -> dict[str, str]:
         encoder = {"encoder": encoder_version(self.encoder)} if self.encoder else {}
@@ -61,6 +59,10 @@ class AllFeatureSettings(FeatureSettings):
 
     def named_in_results(self) -> dict[str, str]:
         return super().named_in_results() | {"encoder": self.encoder or "none"}
+
+
+class AllFeatureSettings(EncoderSettings):
+    """A scorer whose settings extend these gets Uto's and Li and Ng's features too."""
 
     def fill_caches(self, pool: Pool, hardware: Hardware) -> None:
         super().fill_caches(pool, hardware)
@@ -71,7 +73,7 @@ class AllFeatureSettings(FeatureSettings):
             return np.empty((len(rows), 0), np.float32)
         prompts = [pool.prompts[at].text or pool.prompts[at].title for at in pool.prompt_of[rows]]
         texts = [pool.texts[row] for row in rows]
-        return adherence(texts, prompts, self.parser, self.encoder, hardware.device)
+        return adherence(texts, prompts, self.parser, self.encoder, hardware)
 
 
 @dataclass(frozen=True, eq=False)

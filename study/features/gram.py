@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from study.compiling import compiled
 from study.data.pool import Rows
+from study.features import products
+from study.features.hardware import Hardware
 from study.features.ngrams import Codes, FeatureSets, Offsets
 from study.threads import in_threads
 
@@ -26,8 +28,8 @@ BLOCK = 16  # Rows that meet a reference text while its bits are in the cache.
 class Overlaps:
     """An index of reference texts, for counting what any text shares with each of them."""
 
-    def __init__(self, sets: FeatureSets, reference: Rows, threads: int = 1) -> None:
-        self.sets, self.reference, self.threads = sets, reference, threads
+    def __init__(self, sets: FeatureSets, reference: Rows, hardware: Hardware) -> None:
+        self.sets, self.reference, self.hardware = sets, reference, hardware
         frequency = document_frequency(sets, reference)
         common = frequency > max(COMMON_SHARE * len(reference), 1)
         self.bit_of = np.where(common, np.cumsum(common) - 1, -1).astype(np.int32)
@@ -49,16 +51,25 @@ class Overlaps:
 
     def _count(self, rows: Rows, bits: Bits, triangle: bool) -> Counts:
         counts = np.empty((len(rows), len(self.reference)), np.int32)
-        index = (self.bits, self.list_starts, self.postings)
+        index, threads = (self.bits, self.list_starts, self.postings), self.hardware.threads
+        if (common := self._common_on_gpu(bits)) is not None:
+            bits = np.empty((len(rows), 0), np.uint64)
 
         def share(thread: int) -> None:
-            firsts = np.arange(thread * BLOCK, len(rows), self.threads * BLOCK)
+            firsts = np.arange(thread * BLOCK, len(rows), threads * BLOCK)
             _fill(
                 counts, firsts, triangle, self.sets.starts, self.sets.features, rows, bits, *index
             )
 
-        in_threads(share, range(self.threads), self.threads)
-        return counts
+        in_threads(share, range(threads), threads)
+        return counts if common is None else np.add(counts, common, out=counts)
+
+    def _common_on_gpu(self, bits: Bits) -> Counts | None:
+        comparisons = 64 * bits.size * len(self.bits)
+        if self.hardware.kind == "cpu" or comparisons < products.FEWEST_BIT_COMPARISONS:
+            return None
+        left, right = (np.unpackbits(each.view(np.uint8), axis=1) for each in (bits, self.bits))
+        return products.on_gpu(left, right, self.hardware.device)
 
 
 def document_frequency(sets: FeatureSets, rows: Rows) -> Counts:

@@ -1,6 +1,8 @@
 """The cores and device that work may use, and how a network's run there is made repeatable."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -9,12 +11,17 @@ from importlib.util import find_spec
 from study.errors import StudyError, missing_extra, require_known
 
 CHOICES = ("auto", "cpu", "cuda")
+AMD_DRIVER = "/dev/kfd"  # PyTorch calls those cards CUDA too.
 
 
 @dataclass(frozen=True)
 class Hardware:
     threads: int = 1
     device: str = "cpu"  # As torch spells it, once `auto` has been resolved.
+
+    @property
+    def kind(self) -> str:
+        return self.device.partition(":")[0]
 
 
 def require_torch(need: str) -> None:
@@ -25,7 +32,7 @@ def require_torch(need: str) -> None:
 def resolve(device: str) -> list[str]:
     """The devices that workers take: one for each GPU, or the CPU alone."""
     require_known([device], CHOICES, "'{}' is not a device.")
-    if device == "cpu" or (device == "auto" and find_spec("torch") is None):
+    if device == "cpu" or (device == "auto" and not _may_have_a_gpu()):
         return ["cpu"]
     require_torch("--device cuda")
     import torch
@@ -39,6 +46,19 @@ def resolve(device: str) -> list[str]:
         f"--device cuda needs a GPU, but PyTorch {torch.__version__} {reason}.",
         "Use --device cpu or auto, or check the NVIDIA driver and install a CUDA build of PyTorch.",
     )
+
+
+def _may_have_a_gpu() -> bool:
+    """Asking torch takes seconds if it is not yet imported, so look for a driver first."""
+    if find_spec("torch") is None:
+        return False
+    if "torch" in sys.modules or os.path.exists(AMD_DRIVER):
+        return True
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
 
 
 def configure(device: str) -> None:

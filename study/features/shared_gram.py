@@ -8,6 +8,7 @@ import numpy as np
 
 from study.data.pool import Rows
 from study.features.gram import Counts, Overlaps
+from study.features.hardware import Hardware
 from study.features.ngrams import Characters, FeatureSets, Symbols, named_features, side_by_side
 from study.features.writing_systems import words_of
 
@@ -45,8 +46,8 @@ def _stem_ngrams(texts: Sequence[str], language: str) -> FeatureSets:
 class SharedGram:
     """Keeps the counts for the latest training rows, so ask for the largest sample first."""
 
-    def __init__(self, sets: FeatureSets, threads: int) -> None:
-        self.sets, self.threads = sets, threads
+    def __init__(self, sets: FeatureSets, hardware: Hardware) -> None:
+        self.sets, self.hardware = sets, hardware
         self.norms = np.diff(sets.starts).astype(np.int32)
         self._position = np.full(len(self.norms), -1)
         self._among: Counts | None = None
@@ -69,7 +70,7 @@ class SharedGram:
     def _positions(self, training: Rows) -> Rows:
         if (self._position[training] < 0).any():
             self._among = self._across = None
-            self._index = Overlaps(self.sets, training, self.threads)
+            self._index = Overlaps(self.sets, training, self.hardware)
             self._position[:] = -1
             self._position[training] = np.arange(len(training))
         return self._position[training]

@@ -11,6 +11,8 @@ from study.errors import StudyError
 from study.features.cache import digest
 from study.features.embeddings import embed
 from study.features.encoders import encoder_version
+from study.features.encoding.windows import FORMAT
+from study.features.hardware import Hardware
 from study.features.tokens import Tokens
 from study.files.text import read_text
 from study.metrics.scale import Singles
@@ -36,7 +38,9 @@ def entries(tokens: Tokens, vocabulary: NDArray[np.uint64]) -> NDArray[np.intp]:
     return np.where(tokens.is_number, NUMBER, known)
 
 
-def starting_vectors(vocabulary: Sequence[str], source: str, encoder: str, device: str) -> Singles:
+def starting_vectors(
+    vocabulary: Sequence[str], source: str, encoder: str, hardware: Hardware
+) -> Singles:
     """The embedding table. Whatever the source lacks starts at random."""
     shape, bound = (len(RESERVED) + len(vocabulary), WIDTH), DEVIATION * 3**0.5
     table = np.random.default_rng(0).uniform(-bound, bound, shape).astype(np.float32)
@@ -44,7 +48,7 @@ def starting_vectors(vocabulary: Sequence[str], source: str, encoder: str, devic
     if source == ENCODER:
         # Too few words cannot span every dimension.
         if len(vocabulary) > 1:
-            components = _principal_components(embed(vocabulary, encoder, device))
+            components = _principal_components(embed(vocabulary, encoder, hardware))
             words[:, : components.shape[1]] = components * (DEVIATION / components.std())
     elif source != RANDOM:
         for at, vector in read_glove(Path(source), vocabulary).items():
@@ -60,7 +64,7 @@ def vectors_name(source: str, encoder: str) -> str:
 
 def vectors_version(source: str, encoder: str) -> str:
     if source == ENCODER:
-        return encoder_version(encoder)
+        return f"{encoder_version(encoder)}, format {FORMAT}"
     if source == RANDOM:
         return RANDOM
     path = Path(source)

@@ -69,13 +69,19 @@ def default_folder(name: str, origin: Origin) -> Path:
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     """Empty if the folder has no manifest of ours."""
-    manifest = _read_json(folder / MANIFEST)
+    manifest = read_json(folder / MANIFEST)
     version = manifest.get("format_version")
     if manifest.get("written_by") != "study" or not isinstance(version, int):
         return {}
     if version > FORMAT_VERSION:
         raise StudyError("A later release of study wrote this folder.", "Upgrade study.", folder)
     return manifest
+
+
+def is_intact(folder: Path) -> bool:
+    """Whether it has a manifest, and every file is as that lists it."""
+    files = read_manifest(folder).get("files")
+    return files is not None and len(_unchanged(folder, files)) == len(files)
 
 
 def paths_among(*given: object) -> list[Path]:
@@ -108,6 +114,7 @@ class Outputs:
     def __init__(self, folder: Path, origin: Origin, about: Mapping[str, Any]) -> None:
         self.folder, self.origin, self.about = folder, origin, about
         self.staging = folder / WORKSPACE / "staging"
+        self.drawn_figures = folder / WORKSPACE / "figures"
         self.published: dict[str, str] = {}
 
     @property
@@ -200,7 +207,7 @@ def file_hash(path: Path) -> str:
 
 def _ledger(folder: Path, origin: Origin) -> dict[str, Any]:
     """A folder from the first release, or copied without its workspace, has only a manifest."""
-    ledger = _read_json(origin.ledger_path(folder))
+    ledger = read_json(origin.ledger_path(folder))
     if not (origin.has_report and (manifest := read_manifest(folder))):
         return ledger
     files = {MANIFEST: "", **manifest.get("files", {}), **ledger.get("files", {})}
@@ -251,7 +258,7 @@ def _clear(path: Path, our_hashes: tuple[str | None, ...]) -> None:
             path.replace(path.with_stem(f"{path.stem}.edited-{found[:8]}"))
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError):

@@ -13,7 +13,7 @@ import pandas as pd
 from study.files.atomic import replacing
 from study.files.outputs import Origin, outputs
 from study.render import names
-from study.render.figures import to_images
+from study.render.drawn_figures import DrawnFigures
 from study.render.fonts import FontChoice, fonts_for
 from study.render.html import to_html, to_html_page
 from study.render.latex import label_of, to_latex
@@ -39,19 +39,22 @@ def publish_report(
 ) -> list[Path]:
     """Put the report in the user's folder, with a CSV file for each frame, and list the files."""
     with outputs(Path(folder), origin) as written:
-        write_report(report, written.staging)
+        write_report(report, written.staging, written.drawn_figures)
         for name, frame in frames.items():
             write_csv(frame, written.staging / f"{name}.csv")
     return written.paths
 
 
-def write_report(report: Report, folder: Path) -> None:
-    writer, whole = _Writer(folder, report.notice), Section.joined(report.sections)
+def write_report(report: Report, folder: Path, drawn_figures: Path | None = None) -> None:
+    """Figures are kept in `drawn_figures`, for the next report to reuse."""
+    drawn = DrawnFigures(drawn_figures)
+    writer, whole = _Writer(folder, report.notice, drawn), Section.joined(report.sections)
     sections = [
         {"title": section.title, "blocks": [writer.block(block) for block in section.blocks]}
         for section in report.sections
         if section.blocks
     ]
+    drawn.forget_the_rest()
     for section in report.sections:
         for path, text in section.files.items():
             writer.write(_inside_folder(path), text)
@@ -90,8 +93,8 @@ def typesetting_notes(folder: Path) -> list[str]:
 class _Writer:
     """Writes each block's own files, and returns what the documents need to show it."""
 
-    def __init__(self, folder: Path, notice: str) -> None:
-        self.folder, self.notice = folder, notice
+    def __init__(self, folder: Path, notice: str, drawn: DrawnFigures) -> None:
+        self.folder, self.notice, self.drawn = folder, notice, drawn
         self.table_numbers, self.figure_numbers = count(1), count(1)
         self.paths: set[str] = set()
         self.labels: set[str] = set()
@@ -136,7 +139,7 @@ class _Writer:
 
     def figure(self, figure: Figure) -> dict[str, Any]:
         path = names.unused(f"figures/{names.file_stem(figure.name)}", self.paths)
-        images = to_images(figure, self.notice, self.lacking)
+        images = self.drawn.images(figure, self.notice, self.lacking)
         for suffix, content in images.items():
             self.write(f"{path}.{suffix}", content)
         png = b64encode(images["png"]).decode()

@@ -14,7 +14,7 @@ from study.design.document import Document
 from study.design.loading import Source, read_analyses
 from study.errors import StudyError
 from study.files.options import ReadOptions
-from study.files.outputs import Origin, paths_among
+from study.files.outputs import Origin, Outputs, paths_among
 from study.render.model import Report, Section
 from study.render.report import publish_report, write_report
 from study.reporting.arrangement import arranged
@@ -28,14 +28,15 @@ from study.runs.run import Run
 SIMULATED = "Simulated data."
 
 
-def report_on_run(planned: Plan, run: Run, out: Path) -> list[Section]:
+def report_on_run(planned: Plan, run: Run, written: Outputs) -> list[Section]:
     analyses = planned.design.analysis or _default_analyses(planned, run)
     sections = [
         *(_sections(analyses, run) if len(run.results) else []),
         methods_section(planned),
         exclusions_section(planned, run),
     ]
-    write_report(arranged(_report(planned.design.title, sections, run)), out)
+    report = arranged(_report(planned.design.title, sections, run))
+    write_report(report, written.staging, written.drawn_figures)
     return sections
 
 

@@ -15,7 +15,7 @@ from study.errors import StudyError, missing_extra
 from study.features.hardware import Hardware
 from study.runs.cells import Cell
 from study.runs.store import Scored, Store
-from study.runs.tasks import Outcomes, Task, failure_of, make_task, run_task, share_out
+from study.runs.tasks import Outcomes, Task, effort, failure_of, make_task, run_task, share_out
 
 SECONDS_TO_CONNECT = 10
 SECONDS_BETWEEN_COUNTS = 0.5
@@ -51,12 +51,14 @@ class Cluster:
 
     def outcomes(self, cells: list[Cell], store: Store) -> Iterator[Outcomes]:
         recipe, waiting = cells[0].recipe, deque(share_out(cells))
+        # Unless it is told to, a scorer that only borrows a GPU does not leave every core idle.
+        borrows = recipe.kind.borrows_device(recipe.settings, max(map(effort, cells)))
         running: dict[Any, list[str]] = {}
         finished: SimpleQueue[Any] = SimpleQueue()
         while waiting or running:
             threads, gpus = self._capacity()
-            wants_gpu = self.device == "cuda" or (self.device == "auto" and gpus > 0)
-            on_gpu = wants_gpu and recipe.kind.uses_device
+            on_gpu = self.device == "cuda" and (recipe.kind.uses_device or borrows)
+            on_gpu |= self.device == "auto" and gpus > 0 and recipe.kind.uses_device
             while waiting and len(running) < TASKS_A_THREAD * (gpus if on_gpu else threads):
                 group = waiting.popleft()
                 future = self._submit(group, on_gpu)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from itertools import combinations
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import pandas as pd
 
 from study.data.corpus import Exclusion, exclusions_frame
 from study.data.responses import Responses
+from study.design.imports import Imported
 from study.design.loading import Design
 from study.errors import listed
-from study.files.outputs import Origin
+from study.files.outputs import Origin, file_hash
 from study.runs.cells import Cell
 from study.runs.store import Store
 from study.sampling.base import Split
@@ -43,6 +45,17 @@ class Plan:
     @property
     def simulated(self) -> bool:
         return any(corpus.reader == "simulated" for corpus in self.design.corpora.values())
+
+    @cached_property
+    def data_hashes(self) -> dict[str, dict[str, str]]:
+        """By corpus or imported scorer, and then by file."""
+        hashes = {corpus: dict(files) for corpus, files in self.responses.files.items()}
+        hash_of = cache(file_hash)  # Many scorers may read one file.
+        for name, scorer in self.design.scorers.items():
+            if isinstance(scorer, Imported):
+                path = self.base / scorer.path
+                hashes.setdefault(name, {})[path.name] = hash_of(path)
+        return hashes
 
     def load_stored(self) -> None:
         if not self.store.folder.is_dir():

@@ -19,6 +19,7 @@ from study.runs.tasks import (
     run_task,
     share_out,
 )
+from study.scorers.contract import Scorer
 
 ATTEMPTS = 3
 
@@ -31,7 +32,7 @@ class ThisMachine:
 
     def outcomes(self, cells: list[Cell], store: Store) -> Iterator[Outcomes]:
         recipe = cells[0].recipe
-        devices = resolve(self.device) if recipe.kind.uses_device else ["cpu"]
+        devices = recipe.devices(self.device, max(len(cell.split.train) for cell in cells))
         if recipe.kind.resources(recipe.settings):
             hardware = Hardware(self.jobs, devices[0])
             recipe.kind.fill_caches(pool_of(cells)[0], recipe.settings, hardware)
@@ -58,14 +59,19 @@ class ThisMachine:
         yield dict.fromkeys(pending, f"Workers were killed {ATTEMPTS} times in a row.")
 
 
+def worker_count(kind: type[Scorer], most: int, devices: list[str]) -> int:
+    trains_on_gpus = kind.uses_device and devices != ["cpu"]
+    return min(most, kind.fits_on_a_gpu * len(devices)) if trains_on_gpus else most
+
+
 def _outcomes(
     groups: list[list[Cell]], store: Store, workers: int, jobs: int, devices: list[str]
 ) -> Iterator[Outcomes]:
-    on_gpus = devices != ["cpu"]
-    workers = min(len(devices) if on_gpus else workers, len(groups))
-    # A GPU gets its whole share as one job, so that no two workers ever meet on it.
+    kind = groups[0][0].recipe.kind
+    workers = min(worker_count(kind, workers, devices), len(groups))
+    # With several GPUs, each worker gets its whole share as one job, and so stays on its card.
     shares = [[group] for group in groups]
-    if workers > 1 and on_gpus:
+    if workers > 1 and len(devices) > 1:
         shares = [groups[at::workers] for at in range(workers)]
     calls = (
         joblib.delayed(_run_share)(
@@ -75,7 +81,8 @@ def _outcomes(
         )
         for at, share in enumerate(shares)
     )
-    threads = groups[0][0].recipe.kind.releases_gil and not on_gpus
+    # Networks on a GPU seed a generator that threads would share.
+    threads = kind.releases_gil and not (kind.uses_device and devices != ["cpu"])
     processes = {"backend": "loky", "inner_max_num_threads": 1}
     backend = {"backend": "threading"} if threads else processes
     # One BLAS thread in every worker, so that results do not depend on --jobs.

@@ -7,10 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from study.design.imports import Imported
 from study.design.scorers import DesignedScorer
 from study.design.variants import level_label
-from study.files.outputs import file_hash
 from study.render.spreadsheet import write_csv
 from study.runs.cells import Cell
 from study.runs.columns import IDENTIFYING, SECONDS, present, types_of
@@ -59,7 +57,7 @@ def manifest_of(planned: Plan, tables: dict[str, pd.DataFrame]) -> Manifest:
     return Manifest(
         design=RecordedDesign.model_validate(design.resolved()),
         simulated=planned.simulated,
-        data_hashes=_data_hashes(planned),
+        data_hashes=planned.data_hashes,
         resources={name: trainer.resources for name, trainer in trainers.items()},
         devices=sorted({cell.scored.device for cell in planned.cells if cell.scored}),
         versions={"python": platform.python_version()}
@@ -79,15 +77,6 @@ def manifest_of(planned: Plan, tables: dict[str, pd.DataFrame]) -> Manifest:
         variants={name: _recorded(design.scorers[c.scorer], c) for name, c in variants.items()},
         types=types,
     )
-
-
-def _data_hashes(planned: Plan) -> dict[str, dict[str, str]]:
-    hashes = {corpus: dict(files) for corpus, files in planned.responses.files.items()}
-    for name, scorer in planned.design.scorers.items():
-        if isinstance(scorer, Imported):
-            path = planned.base / scorer.path
-            hashes.setdefault(name, {})[path.name] = file_hash(path)
-    return hashes
 
 
 def _recorded(scorer: DesignedScorer, cell: Cell) -> RecordedVariant:

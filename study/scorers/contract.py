@@ -98,7 +98,8 @@ class Scorer(ABC, Generic[SettingsT, FittedT]):
     reads_prompt_columns: ClassVar[bool] = True  # If so, editing the prompts file redoes its cells.
     stops_early: ClassVar[bool] = False  # `fit` always gets a Validation.
     needs_traits: ClassVar[bool] = False
-    uses_device: ClassVar[bool] = False
+    uses_device: ClassVar[bool] = False  # It trains on a GPU if there is one.
+    fits_on_a_gpu: ClassVar[int] = 1  # How many of its cells may train on one card at once.
     releases_gil: ClassVar[bool] = False  # Its tasks gain from threads as much as from processes.
 
     def __init__(self, pool: Pool, settings: SettingsT, hardware: Hardware) -> None:
@@ -156,6 +157,11 @@ class Scorer(ABC, Generic[SettingsT, FittedT]):
 
     @classmethod
     def reads_further_ratings(cls, settings: SettingsT) -> bool:
+        return False
+
+    @classmethod
+    def borrows_device(cls, settings: SettingsT, n_train: int) -> bool:
+        """Whether it trains on the CPU, but has an encoder or products for a GPU to speed up."""
         return False
 
     @classmethod

@@ -18,6 +18,7 @@ from study.features.annotation import (
     refuse_other_scripts,
 )
 from study.features.hardware import Hardware
+from study.features.products import FEWEST_RESPONSES
 from study.features.writing_systems import LATIN, script_name, scripts_in_use
 from study.metrics.scale import Floats
 from study.scorers.contract import Description, Scorer, Validation
@@ -84,7 +85,7 @@ class NgramSvr(Scorer[SvrSettings, FittedSvr]):
         sets = content_features(
             pool.texts, settings.features, settings.parser, hardware.threads, settings.stemmer
         )
-        self.gram = SharedGram(sets, hardware.threads)
+        self.gram = SharedGram(sets, hardware)
 
     @classmethod
     def describe(cls, settings: SvrSettings) -> Description:
@@ -114,6 +115,10 @@ class NgramSvr(Scorer[SvrSettings, FittedSvr]):
                 raise StudyError(cause, "Name the responses' language, or leave `stemmer` out.")
 
     @classmethod
+    def borrows_device(cls, settings: SvrSettings, n_train: int) -> bool:
+        return n_train >= FEWEST_RESPONSES
+
+    @classmethod
     def bytes_needed(cls, n_train: int, n_test: int, characters: float) -> float:
         return 4 * n_train * (2 * n_train + n_test) + 30 * characters
 
@@ -140,7 +145,7 @@ class NgramSvr(Scorer[SvrSettings, FittedSvr]):
 
         gram = self.gram
         if fitted.training is not None:
-            gram = SharedGram(fitted.training.followed_by(gram.sets), gram.threads)
+            gram = SharedGram(fitted.training.followed_by(gram.sets), self.hardware)
             rows = rows + len(fitted.rows)
         shared, at = gram.across(rows, fitted.rows)
         # A response's norm counts only the features that this training sample has.

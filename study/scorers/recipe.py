@@ -12,7 +12,7 @@ from pydantic import Field
 
 from study.data.pool import Pool, Prompt
 from study.features.encoders import short_version
-from study.features.hardware import Hardware
+from study.features.hardware import Hardware, resolve
 from study.hashing import digest
 from study.metrics.scale import Scale
 from study.scorers.contract import Description, Scorer
@@ -109,6 +109,11 @@ class Recipe:
         key = [prompt.title, text, *map(float, astuple(prompt.scale))]
         labels = [dict(prompt.labels)] if prompt.labels else []
         return [*key, dict(prompt.columns), *labels] if reads_columns else key
+
+    def devices(self, asked: str, n_train: int = 0) -> list[str]:
+        """Those of this machine that it can use, given `--device`."""
+        wanted = self.kind.uses_device or self.kind.borrows_device(self.settings, n_train)
+        return resolve(asked) if wanted else ["cpu"]
 
     def prepare(self, pool: Pool, hardware: Hardware) -> Scorer:
         return self.kind(pool, self.settings, hardware)

@@ -28,7 +28,7 @@ for folder in sys.argv[1:]:
 def tiny_settings(encoder):
     return {
         "ngram_svr": {"features": ["char_ngrams", "word_ngrams", "dependencies", "length"]},
-        "blend": {"encoder": encoder},
+        "blend": {"encoder": encoder, "second_encoder": encoder},
         "fb_rf": {"trees": 5},
         "fb_svr": {},
         "fb_nn": {"max_epochs": 1, "encoder": encoder, "threshold": 0.2},
@@ -37,7 +37,7 @@ def tiny_settings(encoder):
         "paes": BRIEF,
         "cts": BRIEF,
         "protact": WORDS,
-        "transfer": {},
+        "transfer": {"encoder": encoder},
         "finetune": {"encoder": encoder, "max_epochs": 1, "learning_rate": 0.003},
     }
 

@@ -11,6 +11,7 @@ from study.features.annotation import Annotation, annotate, parser_version
 from study.features.cleaning import clean
 from study.features.dependencies import dependency_features
 from study.features.embeddings import embed
+from study.features.hardware import Hardware
 from study.features.segments import segments
 from study.features.tokens import PENN_TAGS, segmented_tokens
 
@@ -99,26 +100,28 @@ def test_a_missing_parser_and_an_endless_text_are_refused():
 
 
 def test_an_embedding_does_not_depend_on_its_batch(encoder, tmp_path, monkeypatch):
-    together = embed(["A short one.", "A very much longer sentence. " * 9, ""], encoder)
+    texts = ["A short one.", "A short two.", "A very much longer sentence. " * 9, ""]
+    together = embed(texts, encoder, Hardware(threads=2))
     monkeypatch.setenv("STUDY_CACHE", str(tmp_path))
-    assert embed(["A short one."], encoder)[0] == pytest.approx(together[0], abs=3e-4)
+    assert embed(texts[:1], encoder, Hardware())[0].tolist() == together[0].tolist()
     assert np.linalg.norm(together, axis=1) == pytest.approx(1, abs=1e-3)
 
 
 def test_a_folder_without_an_encoder_is_refused(encoder, tmp_path):
     with pytest.raises(StudyError, match="could not be loaded"):
-        embed(["text"], str(tmp_path))
+        embed(["text"], str(tmp_path), Hardware())
 
 
 def test_a_full_cache_loads_neither_spacy_nor_torch(encoder):
     work = (
         "from study.features.adherence import adherence\n"
+        "from study.features.hardware import Hardware\n"
         "from study.features.measurements import Measurements\n"
         "from study.features.tokens import segmented_tokens\n"
-        f"adherence(['Cats purr.'], ['Pets'], 'en_core_web_sm', '{encoder}', 'cpu')\n"
+        f"adherence(['Cats purr.'], ['Pets'], 'en_core_web_sm', '{encoder}', Hardware())\n"
         "Measurements(['Cats purr.'], 'en_core_web_sm').terms()\n"
         "segmented_tokens(['Cats purr.']).is_stop_word\n"
     )
     exec(work)
-    check = "import sys; assert not {'spacy', 'torch'} & set(sys.modules)"
+    check = "import sys; assert not {'spacy', 'torch', 'onnxruntime'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", work + check], check=True)

@@ -3,6 +3,7 @@ import pytest
 
 from study.errors import StudyError
 from study.features import word_vectors
+from study.features.hardware import Hardware
 from study.features.tokens import Tokens
 from study.features.word_vectors import NUMBER, UNKNOWN, starting_vectors, vectors_version
 from study.hashing import hashed
@@ -35,7 +36,7 @@ def test_the_vocabulary_is_the_commonest_training_words(monkeypatch):
 
 
 def test_glove_gives_the_words_it_has_and_the_rest_start_small(glove):
-    dog, missing, cafe = starting_vectors(["dog", "zzz", "café"], str(glove), "", "cpu")[3:]
+    dog, missing, cafe = starting_vectors(["dog", "zzz", "café"], str(glove), "", Hardware())[3:]
     assert (dog == -2).all()
     assert (cafe == 0.5).all()
     assert 0 < np.abs(missing).max() <= (3 / 50) ** 0.5
@@ -60,10 +61,10 @@ def test_other_faults_of_a_file_are_named(glove):
     with pytest.raises(StudyError, match="there is no file"):
         vectors_version(f"{glove}.absent", "")
     with pytest.raises(StudyError, match="None of the training essays' words"):
-        starting_vectors(["cat"], str(glove), "", "cpu")
+        starting_vectors(["cat"], str(glove), "", Hardware())
     glove.write_text(glove_line("dog", 1) + glove_line("cat", "nan"))
     with pytest.raises(StudyError, match="line 2"):
-        starting_vectors(["cat"], str(glove), "", "cpu")
+        starting_vectors(["cat"], str(glove), "", Hardware())
 
 
 @pytest.mark.parametrize("count", [5, 200])
@@ -71,7 +72,7 @@ def test_the_substitute_keeps_the_encoders_leading_components(count, monkeypatch
     encoded = np.random.default_rng(0).normal(size=(count, 80)).astype(np.float32)
     monkeypatch.setattr(word_vectors, "embed", lambda *_: encoded)
     kept = min(count - 1, 50)
-    ours = starting_vectors(list(map(str, range(count))), "encoder", "", "cpu")[3:, :kept]
+    ours = starting_vectors(list(map(str, range(count))), "encoder", "", Hardware())[3:, :kept]
     left, sizes, _ = np.linalg.svd(encoded - encoded.mean(axis=0), full_matrices=False)
     expected = (left * sizes)[:, :kept]
     expected *= word_vectors.DEVIATION / expected.std()

@@ -177,3 +177,16 @@ def test_too_large_a_sample_is_refused(answers, monkeypatch):
     monkeypatch.setattr(scorer, "MOST_ROWS", 50)
     with pytest.raises(StudyError, match="at most 50 responses, not 60"):
         blend().fit(answers[0].Answer, answers[0].H1)
+
+
+def test_a_named_encoder_stands_alone_unless_a_second_is_named_too():
+    def used(**given):
+        return list(study.scorer("blend", **given).recipe().settings.encoders.values())
+
+    assert used() == ["all-mpnet-base-v2", "FacebookAI/roberta-base"]
+    assert used(second_encoder=None) == ["all-mpnet-base-v2"]
+    assert used(encoder="a") == ["a"]
+    assert used(encoder="a", second_encoder="b") == ["a", "b"]
+    assert used(encoder=None) == []
+    with pytest.raises(study.StudyError, match="no first encoder"):
+        used(encoder=None, second_encoder="b")

@@ -30,7 +30,7 @@ def test_training_is_torchs_adamw_on_the_same_network():
     def logits(row):
         best = (torch.tensor(pieces[starts[row] : starts[row + 1]]) @ patterns.T).amax(dim=0)
         excess = best + output[0] - BLEND.typical_match
-        return excess / (1 + excess**2).sqrt() @ output[1] + cuts
+        return (output[1] + output[2:]) @ (excess / (1 + excess**2).sqrt()) + cuts
 
     speeds, decays = [1, 1, BLEND.cut_speed], [BLEND.pattern_decay, BLEND.output_decay, 0]
     groups = [{"params": [p], "weight_decay": d} for p, d in zip(theirs, decays, strict=True)]

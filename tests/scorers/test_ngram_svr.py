@@ -45,7 +45,7 @@ def test_shared_counts_equal_count_vectorizers_in_any_script(seed):
     texts = ["", "a", "  "] + [
         "".join(rng.choices(alphabet, k=rng.randrange(900))) for _ in range(120)
     ]
-    gram = SharedGram(content_features(texts, KINDS, ""), threads=1 + seed % 2)
+    gram = SharedGram(content_features(texts, KINDS, ""), Hardware(threads=1 + seed % 2))
     training, test = np.arange(90), np.arange(90, len(texts))
     x, x_test = stock_features(texts[:90], texts[90:])
     assert (gram.among(training)[0] == (x @ x.T).toarray()).all()

@@ -13,7 +13,7 @@ class BlendConstants(NamedTuple):
     cosine_weight: float = 0.15
     length_weight: float = 0.15
     length_gamma: float = 0.125
-    embedding_weight: float = 0.55
+    embedding_weight: float = 0.8
     embedding_gamma: float = 0.3
     phrase_weight: float = 1.3
     phrase_gamma: float = 0.3
@@ -29,6 +29,7 @@ class BlendConstants(NamedTuple):
     detectors: int = 64  # In each network.
     components: int = 160
     pieces_for_components: int = 12_000
+    context: int = 5  # The mean of this many pieces around each is added to it.
     most_cuts: int = 10
     typical_match: float = 2  # The best of a few dozen standard normal values.
     pattern_sd: float = 0.7  # At the start, times the root of the number of inputs.
@@ -47,7 +48,7 @@ class BlendConstants(NamedTuple):
     # Mixing and calibration.
     folds: int = 5
     enough_held_out: int = 800  # A larger sample predicts only some of its folds.
-    prior_share: float = 0.5  # The mean and SD of the prior on the detectors' share.
+    prior_share: float = 0.7  # The mean and SD of the prior on the detectors' share.
     prior_share_sd: float = 0.15
     stretch: float = 1.05  # Of the SD, since clipping to the scale takes some back.
     half_weight_size: int = 400  # At this size, cuts by quantiles and by moments weigh the same.

@@ -14,7 +14,8 @@ from study.metrics.scale import Singles
 from study.scorers.adamw import AdamW, update
 from study.scorers.blend.constants import BlendConstants
 
-# The detectors' patterns; their biases and output weights; and the cuts between scores.
+# The detectors' patterns; their output; and the cuts between scores. The output's rows are the
+# biases, the weights that all cuts share, and what each cut adds to those.
 Weights = tuple[Singles, Singles, Singles]
 
 
@@ -39,7 +40,8 @@ def _passed(
     excess = best + output[0] - float32(typical_match)
     damping = float32(1) / np.sqrt(float32(1) + excess * excess)
     firing = excess * damping
-    chances = float32(1) / (float32(1) + np.exp(-(firing * output[1]).sum() - cuts))
+    sums = (output[1:] * firing).sum(axis=1)
+    chances = float32(1) / (float32(1) + np.exp(-sums[0] - sums[1:] - cuts))
     return chances, firing, damping * damping * damping
 
 
@@ -81,11 +83,14 @@ def descend(
             chances, firing, slopes = _passed(best, output, cuts, constants.typical_match)
             errors = weights[row] * (chances - targets[row])
             of_cuts[0] += errors
-            error = errors.sum()
-            for at in range(len(patterns)):
-                pull = error * output[1, at] * slopes[at]
+            pulls = np.zeros(len(patterns), float32)
+            for cut, error in enumerate(errors):
+                for at in range(len(patterns)):
+                    pulls[at] += error * (output[1, at] + output[2 + cut, at]) * slopes[at]
+                    of_output[0, 1, at] += error * firing[at]
+                    of_output[0, 2 + cut, at] += error * firing[at]
+            for at, pull in enumerate(pulls):
                 of_output[0, 0, at] += pull
-                of_output[0, 1, at] += error * firing[at]
                 gradient, piece = of_patterns[0, at], own[where[at]]
                 for column in range(len(piece)):
                     gradient[column] += pull * piece[column]

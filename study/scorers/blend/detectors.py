@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from study.data.pool import Rows
-from study.features.readings import Reading, directions
+from study.features.encoding.windows import directions
+from study.features.readings import Reading
 from study.metrics.scale import Floats, Singles
 from study.scorers.blend.constants import BLEND
 from study.scorers.blend.descent import Weights, descend, share_passed
@@ -44,8 +46,11 @@ class PrincipalComponents:
         for first in range(0, len(readings), RESPONSES_PROJECTED_TOGETHER):
             some = readings[first : first + RESPONSES_PROJECTED_TOGETHER]
             centred = directions(np.concatenate([each.pieces for each in some])) - self.centre
-            projected = directions(centred @ self.axes) * math.sqrt(pieces.shape[1])
-            pieces[starts[first] : starts[first + len(some)]] = projected
+            projected = centred @ self.axes
+            for own in np.split(projected, starts[first + 1 : first + len(some)] - starts[first]):
+                own += uniform_filter1d(own, BLEND.context, axis=0)
+            pieces[starts[first] : starts[first + len(some)]] = directions(projected)
+        pieces *= math.sqrt(pieces.shape[1])
         return pieces, starts
 
 
@@ -101,13 +106,11 @@ def _cuts_passed(scores: Floats) -> Singles:
 
 def _untrained(width: int, targets: Singles, rng: np.random.Generator) -> Weights:
     patterns = rng.normal(0, BLEND.pattern_sd / math.sqrt(width), (BLEND.detectors, width))
-    output = [
-        np.zeros(BLEND.detectors),
-        rng.normal(0, BLEND.output_sd / math.sqrt(BLEND.detectors), BLEND.detectors),
-    ]
+    output = np.zeros((2 + targets.shape[1], BLEND.detectors), np.float32)
+    output[1] = rng.normal(0, BLEND.output_sd / math.sqrt(BLEND.detectors), BLEND.detectors)
     passing = np.clip(targets.mean(axis=0), BLEND.rarest_side, 1 - BLEND.rarest_side)
     cuts = np.log(passing / (1 - passing))
-    return patterns.astype(np.float32), np.array(output, np.float32), cuts.astype(np.float32)
+    return patterns.astype(np.float32), output, cuts.astype(np.float32)
 
 
 def _batches(rows: Rows, rng: np.random.Generator) -> Rows:

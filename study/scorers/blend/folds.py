@@ -17,6 +17,8 @@ def stratified_folds(scores: Floats) -> list[Rows]:
 
 def detectors_share(scores: Floats, by_ridge: Floats, by_detectors: Floats) -> float:
     """The least-squares mixture of two predictions, shrunk towards the prior share."""
+    if (by_detectors - by_detectors.mean()) @ scores <= 0:  # They would only add noise.
+        return 0.0
     difference = by_detectors - by_ridge
     errors = scores - by_ridge - BLEND.prior_share * difference
     precision = difference @ difference + errors.var() / BLEND.prior_share_sd**2

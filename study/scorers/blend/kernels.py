@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from study.data.pool import Rows
+from study.features.hardware import Hardware
 from study.features.ngrams import Characters, FeatureSets, side_by_side, stems
+from study.features.products import inner_products
 from study.features.readings import Reading
 from study.features.shared_gram import SharedGram
 from study.features.writing_systems import words_of
@@ -44,18 +47,33 @@ class ResponseFeatures:
         )
 
 
+@dataclass(frozen=True)
+class RidgeInputs:
+    """Some responses as the regressions read them."""
+
+    kernel: Floats  # Their similarity to each training response.
+    phrases: csr_array
+    device: str = "cpu"  # For large products.
+
+
 class ResponseKernels:
-    def __init__(self, features: ResponseFeatures, threads: int) -> None:
+    def __init__(self, features: ResponseFeatures, hardware: Hardware) -> None:
+        self.device = hardware.device
         self.phrases = side_by_side(features.blocks).matrix()
-        self._grams = [SharedGram(sets, threads) for sets in features.blocks[:2]]
+        self._grams = [SharedGram(sets, hardware) for sets in features.blocks[:2]]
         self._lengths, self._summaries = features.lengths, features.summaries
+
+    def inputs(self, training: Rows, rows: Rows | None = None) -> RidgeInputs:
+        phrases = self.phrases[training if rows is None else rows]
+        return RidgeInputs(self.kernel(training, rows), phrases, self.device)
 
     def kernel(self, training: Rows, rows: Rows | None = None) -> Floats:
         """The similarity of `rows`, or of the training rows themselves, to each training row."""
         compared = training if rows is None else rows
-        kernel = BLEND.length_weight * _rbf(self._lengths, compared, training, BLEND.length_gamma)
+        kernel = _rbf(self._lengths, compared, training, BLEND.length_gamma, "cpu")
+        kernel *= BLEND.length_weight
         if self._summaries.size:
-            alike = _rbf(self._summaries, compared, training, BLEND.embedding_gamma)
+            alike = _rbf(self._summaries, compared, training, BLEND.embedding_gamma, self.device)
             kernel += BLEND.embedding_weight * alike
         for gram in self._grams:
             shared, at = gram.among(training) if rows is None else gram.across(rows, training)
@@ -65,11 +83,12 @@ class ResponseKernels:
         return kernel
 
 
-def _rbf(points: np.ndarray, rows: Rows, training: Rows, gamma: float) -> Floats:
+def _rbf(points: np.ndarray, rows: Rows, training: Rows, gamma: float, device: str) -> Floats:
     """Distances are in units of the training rows' own spread."""
     left, right = points[rows].astype(float), points[training].astype(float)
     spread = max(right.var(axis=0).sum(), 1e-6)
-    return gaussian(left @ right.T, (left**2).sum(axis=1), (right**2).sum(axis=1), gamma / spread)
+    products = inner_products(left, right, device)
+    return gaussian(products, (left**2).sum(axis=1), (right**2).sum(axis=1), gamma / spread)
 
 
 def gaussian(products: Floats, row_norms: Floats, column_norms: Floats, gamma: float) -> Floats:

@@ -8,6 +8,7 @@ regression, which discounts what other phrases already explain.
 import numpy as np
 from scipy.sparse import csr_array
 
+from study.features.products import inner_products
 from study.metrics.scale import Floats
 from study.scorers.blend.constants import BLEND
 from study.scorers.blend.kernels import gaussian
@@ -18,8 +19,9 @@ LARGEST_WEIGHT = 2**24 // BLEND.most_phrases
 
 
 class KeyPhrases:
-    def __init__(self, phrases: csr_array, scores: Floats, first_fit: Floats) -> None:
+    def __init__(self, phrases: csr_array, scores: Floats, first_fit: Floats, device: str) -> None:
         """`phrases` has a row for each training response, and `first_fit` its dual coefficient."""
+        self._device = device
         importance = _importance(phrases, scores, first_fit)
         ranked = np.sort(importance[importance > 0])[::-1]
         cutoff = ranked[BLEND.most_phrases] if len(ranked) > BLEND.most_phrases else 0
@@ -33,7 +35,7 @@ class KeyPhrases:
         """Other responses, or the training responses themselves, by the training responses."""
         present = self._training if phrases is None else phrases[:, self.columns].toarray()
         weighted = present * self.weights
-        products = (weighted @ self._training.T).astype(float)
+        products = inner_products(weighted, self._training, self._device).astype(float)
         norms = weighted.sum(axis=1, dtype=float)
         gamma = BLEND.phrase_gamma / max(self._norms.mean(), 1)
         return gaussian(products, norms, self._norms, gamma)

@@ -6,20 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.sparse import csr_array
 
 from study.data.pool import Rows
 from study.metrics.scale import Floats
 from study.scorers.blend.constants import BLEND
+from study.scorers.blend.kernels import RidgeInputs
 from study.scorers.blend.phrases import KeyPhrases
-
-
-@dataclass(frozen=True)
-class RidgeInputs:
-    """Some responses as the regressions read them."""
-
-    kernel: Floats  # Their similarity to each training response.
-    phrases: csr_array
 
 
 @dataclass(frozen=True)
@@ -36,7 +28,7 @@ class Ridge:
     ) -> tuple["Ridge", KeyPhrases]:
         """`noise` is each score's error variance, relative to that of a single rating."""
         first = _solve(training.kernel.copy(), scores, BLEND.first_penalty * noise)
-        key = KeyPhrases(training.phrases, scores, first)
+        key = KeyPhrases(training.phrases, scores, first, training.device)
         kernel = BLEND.phrase_weight * key.kernel()
         kernel += training.kernel
         return cls(scores, first, _solve(kernel, scores, penalty * noise)), key
@@ -55,7 +47,8 @@ def held_out(
     for held in folds[: math.ceil(len(folds) * BLEND.enough_held_out / len(scores))]:
         rest = np.delete(np.arange(len(scores)), held)
         training, new = (
-            RidgeInputs(whole.kernel[at].take(rest, axis=1), phrases[at]) for at in (rest, held)
+            RidgeInputs(whole.kernel[at].take(rest, axis=1), phrases[at], whole.device)
+            for at in (rest, held)
         )
         ridge, key = Ridge.fit(training, scores[rest], noise[rest], penalty)
         predicted[held] = ridge.predict(key, new)

@@ -1,23 +1,25 @@
 """Kernel ridge regression and idea detectors, mixed and calibrated out of fold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from study.data.pool import Pool, Rows, Sample
 from study.errors import StudyError
-from study.features.encoders import DEFAULT_ENCODER, refuse_unknown_script
+from study.features.encoders import MPNET, ROBERTA, encoder_version
+from study.features.encoding.scripts import refuse_unknown_script
 from study.features.hardware import Hardware
-from study.features.readings import Reading, fill_readings, read, readings_version
+from study.features.products import FEWEST_RESPONSES
+from study.features.readings import READINGS, Reading, read
 from study.metrics.scale import Floats
 from study.scorers.blend.constants import BLEND
 from study.scorers.blend.folds import Calibration, detectors_share, stratified_folds
 from study.scorers.contract import Description, Scorer, Validation
-from study.spec import Spec
+from study.spec import KeyFault, Spec
 
 if TYPE_CHECKING:
     from study.scorers.blend.detectors import Detectors
@@ -29,17 +31,37 @@ ROWS_PREDICTED_TOGETHER = 2000
 
 
 class BlendSettings(Spec):
-    encoder: str | None = DEFAULT_ENCODER  # None needs no `neural` extra.
+    encoder: str | None = MPNET  # None needs no extra.
+    second_encoder: str | None = ROBERTA  # By default, only while `encoder` is not named.
     penalty: float = Field(0.55, ge=1e-6, allow_inf_nan=False)
     second_ratings: bool = False  # Learn from the mean of all the ratings that a response has.
     calibrate: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_encoder_stands_alone(cls, given: Any) -> Any:
+        """Whoever names one wants it for its language or its cost, and the second has neither."""
+        named = isinstance(given, Mapping) and "encoder" in given
+        return {"second_encoder": None, **given} if named else given
+
+    @model_validator(mode="after")
+    def _second_has_a_first(self) -> Self:
+        if self.second_encoder and not self.encoder:
+            raise KeyFault("second_encoder", "There is no first encoder.", "Name it as `encoder`.")
+        return self
+
+    @property
+    def encoders(self) -> dict[str, str]:
+        """By setting."""
+        named = {"encoder": self.encoder, "second_encoder": self.second_encoder}
+        return {key: name for key, name in named.items() if name}
 
 
 @dataclass(frozen=True)
 class FittedBlend:
     rows: Rows
     ridge: "Ridge"
-    detectors: "Detectors | None"
+    detectors: list["Detectors"]  # For each encoder.
     share: float  # The detectors', of a prediction.
     calibration: Calibration | None
     limits: tuple[float, float]
@@ -48,9 +70,10 @@ class FittedBlend:
 
 
 class Blend(Scorer[BlendSettings, FittedBlend]):
-    version = 2
+    version = 3
     settings_type = BlendSettings
-    preparation_keys = ("encoder", "second_ratings")
+    preparation_keys = ("encoder", "second_encoder", "second_ratings")
+    path_settings = ("encoder", "second_encoder")
     unit_scores = "across_scales"
     reads_prompt_columns = False
     releases_gil = True
@@ -59,22 +82,22 @@ class Blend(Scorer[BlendSettings, FittedBlend]):
         from study.scorers.blend.kernels import ResponseFeatures
 
         super().__init__(pool, settings, hardware)
-        self.readings = read(pool.texts, settings.encoder) if settings.encoder else []
-        self.features = ResponseFeatures.of(pool.texts, self.readings)
+        self.readings = [read(pool.texts, each, hardware) for each in settings.encoders.values()]
+        self.features = ResponseFeatures.of(pool.texts, next(iter(self.readings), []))
 
     @cached_property
     def kernels(self) -> "ResponseKernels":
         from study.scorers.blend.kernels import ResponseKernels
 
-        return ResponseKernels(self.features, self.hardware.threads)
+        return ResponseKernels(self.features, self.hardware)
 
     @classmethod
     def describe(cls, settings: BlendSettings) -> Description:
         method = "It is kernel ridge regression on character and word n-grams"
         if settings.encoder:
             method += (
-                " and sentence embeddings, averaged with a small network that detects ideas in "
-                "the encoder's word vectors; the weights of the two are fitted out of fold"
+                " and sentence embeddings, averaged with small networks that detect ideas in "
+                "the word vectors of frozen encoders; the weights of the two are fitted out of fold"
             )
         method += "."
         if settings.calibrate:
@@ -89,35 +112,40 @@ class Blend(Scorer[BlendSettings, FittedBlend]):
 
     @classmethod
     def resources(cls, settings: BlendSettings) -> dict[str, str]:
-        return {"encoder": readings_version(settings.encoder)} if settings.encoder else {}
+        return {key: encoder_version(name) for key, name in settings.encoders.items()}
 
     @classmethod
     def check_texts(cls, texts: Iterable[str], settings: BlendSettings) -> None:
-        if settings.encoder:
-            refuse_unknown_script(texts, settings.encoder)
+        texts = list(texts) if settings.second_encoder else texts
+        for name in settings.encoders.values():
+            refuse_unknown_script(texts, name)
 
     @classmethod
     def named_in_results(cls, settings: BlendSettings) -> dict[str, str]:
-        return {"encoder": settings.encoder or "none"}
+        return {"encoder": "none"} | settings.encoders
 
     @classmethod
     def reads_further_ratings(cls, settings: BlendSettings) -> bool:
         return settings.second_ratings
 
     @classmethod
+    def borrows_device(cls, settings: BlendSettings, n_train: int) -> bool:
+        return settings.encoder is not None or n_train >= FEWEST_RESPONSES
+
+    @classmethod
     def bytes_needed(cls, n_train: int, n_test: int, characters: float) -> float:
-        return 40 * n_train * (n_train + ROWS_PREDICTED_TOGETHER) + 450 * characters
+        return 40 * n_train * (n_train + ROWS_PREDICTED_TOGETHER) + 900 * characters
 
     @classmethod
     def fill_caches(cls, pool: Pool, settings: BlendSettings, hardware: Hardware) -> None:
-        if settings.encoder:
-            fill_readings(pool.texts, settings.encoder)
+        for name in settings.encoders.values():
+            READINGS.fill(pool.texts, name, hardware)
 
     def fit(
         self, sample: Sample, settings: BlendSettings, seed: int, validation: Validation | None
     ) -> FittedBlend:
         from study.scorers.blend.detectors import Detectors
-        from study.scorers.blend.ridge import Ridge, RidgeInputs, held_out
+        from study.scorers.blend.ridge import Ridge, held_out
 
         if len(sample.rows) > MOST_ROWS:
             raise StudyError(
@@ -126,17 +154,24 @@ class Blend(Scorer[BlendSettings, FittedBlend]):
             )
         scores, noise = _labels(sample, settings)
         folds = stratified_folds(scores)
-        training = RidgeInputs(self.kernels.kernel(sample.rows), self.kernels.phrases[sample.rows])
+        training = self.kernels.inputs(sample.rows)
         ridge, _ = Ridge.fit(training, scores, noise, settings.penalty)
-        detectors, share, calibration = None, 0.0, None
+        detectors: list[Detectors] = []
+        share, calibration = 0.0, None
         limits = sample.scores.min(), sample.scores.max()
         if not (settings.encoder or settings.calibrate):
             return FittedBlend(sample.rows, ridge, detectors, share, calibration, limits, None)
         predicted = held_out(training, scores, noise, settings.penalty, folds)
         done = np.isfinite(predicted)
         if settings.encoder:
-            readings, threads = self._readings(sample.rows), self.hardware.threads
-            detectors, detected = Detectors.fit(readings, scores, noise, folds, seed, threads)
+            fits = [
+                Detectors.fit(each, scores, noise, folds, seed, self.hardware.threads)
+                for each in self._readings(sample.rows)
+            ]
+            detectors, detected = (
+                [fit[0] for fit in fits],
+                np.mean([fit[1] for fit in fits], axis=0),
+            )
             share = detectors_share(scores[done], predicted[done], detected[done])
             predicted += share * (detected - predicted)
         if settings.calibrate:  # To look like single ratings, whatever was learnt from.
@@ -147,22 +182,21 @@ class Blend(Scorer[BlendSettings, FittedBlend]):
     def predict(self, fitted: FittedBlend, rows: Rows) -> Floats:
         from study.scorers.blend.kernels import ResponseKernels
         from study.scorers.blend.phrases import KeyPhrases
-        from study.scorers.blend.ridge import RidgeInputs
 
         if fitted.training is None:
             kernels, first = self.kernels, 0
         else:
             features = fitted.training.followed_by(self.features)
-            kernels, first = ResponseKernels(features, self.hardware.threads), len(fitted.rows)
+            kernels, first = ResponseKernels(features, self.hardware), len(fitted.rows)
         ridge = fitted.ridge
-        key = KeyPhrases(kernels.phrases[fitted.rows], ridge.scores, ridge.first)
+        key = KeyPhrases(kernels.phrases[fitted.rows], ridge.scores, ridge.first, kernels.device)
 
         def mixed(some: Rows) -> Floats:
-            at = first + some
-            inputs = RidgeInputs(kernels.kernel(fitted.rows, at), kernels.phrases[at])
-            raw = ridge.predict(key, inputs)
+            raw = ridge.predict(key, kernels.inputs(fitted.rows, first + some))
             if fitted.detectors:
-                raw += fitted.share * (fitted.detectors.predict(self._readings(some)) - raw)
+                pairs = zip(fitted.detectors, self._readings(some), strict=True)
+                detected = np.mean([each.predict(readings) for each, readings in pairs], axis=0)
+                raw += fitted.share * (detected - raw)
             return raw
 
         parts = np.array_split(rows, len(rows) // ROWS_PREDICTED_TOGETHER + 1)
@@ -191,8 +225,8 @@ class Blend(Scorer[BlendSettings, FittedBlend]):
         training = self.features.take(fitted.rows)
         return replace(fitted, rows=np.arange(len(fitted.rows)), held_out=None, training=training)
 
-    def _readings(self, rows: Rows) -> list[Reading]:
-        return [self.readings[row] for row in rows]
+    def _readings(self, rows: Rows) -> list[list[Reading]]:
+        return [[readings[row] for row in rows] for readings in self.readings]
 
 
 def _labels(sample: Sample, settings: BlendSettings) -> tuple[Floats, Floats]:

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from study.errors import listed
-from study.features.encoders import from_files, require_vocabulary
+from study.features.encoders import TEXT_FILES, from_files, require_vocabulary
 
-TEXT_FILES = ["*.json", "*.txt", "*.model", "*.codes"]  # Configuration and vocabulary.
 WEIGHTS = ["model.safetensors", "model-*.safetensors"]
 AS_DATA: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 UNUSED_PARTS = {"pooler", "decoder"}
@@ -15,11 +14,11 @@ UNUSED_PARTS = {"pooler", "decoder"}
 
 @cache
 def load_tokenizer(name: str) -> Any:
-    return from_files(name, TEXT_FILES, _tokenizer)
+    return from_files(name, _tokenizer, TEXT_FILES)
 
 
 def load_config(name: str) -> Any:
-    return from_files(name, TEXT_FILES, _config)
+    return from_files(name, _config, TEXT_FILES)
 
 
 def load_transformer(name: str, dropout: float) -> Any:
@@ -30,7 +29,7 @@ def load_transformer(name: str, dropout: float) -> Any:
     logging.disable_progress_bar()
     logging.set_verbosity_error()  # It would list the weights of the pretraining head as unused.
     try:
-        return from_files(name, TEXT_FILES + WEIGHTS, partial(_transformer, dropout=dropout))
+        return from_files(name, partial(_transformer, dropout=dropout), TEXT_FILES + WEIGHTS)
     finally:
         logging.set_verbosity(verbosity)
 

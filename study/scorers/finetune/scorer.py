@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from study.data.pool import Pool, Rows, Sample
-from study.features.encoders import encoder_version, refuse_unknown_script
+from study.features.encoders import encoder_version
+from study.features.encoding.scripts import refuse_unknown_script
 from study.features.hardware import Hardware, repeatable, require_torch
 from study.metrics.scale import Floats
 from study.scorers.contract import Description, Scorer, Validation

@@ -59,7 +59,7 @@ class Encoding:
 
 class EncodedPool:
     def __init__(self, pool: Pool, settings: SequenceSettings, hardware: Hardware) -> None:
-        self.device = hardware.device
+        self.hardware, self.device = hardware, hardware.device
         self.prompt_of = pool.prompt_of
         self.prompt_names = np.array([prompt.name for prompt in pool.prompts])[pool.prompt_of]
         self.tokens = segmented_tokens(pool.texts, settings.parser, hardware.threads)
@@ -109,7 +109,7 @@ class EncodedPool:
             counts = np.bincount(codes, minlength=len(self.tokens.words) + 1)[1:]
             vocabulary = word_vectors.commonest_words(self.tokens, counts)
             source = settings.word_vectors, settings.encoder
-            vectors = word_vectors.starting_vectors(vocabulary, *source, self.device)
+            vectors = word_vectors.starting_vectors(vocabulary, *source, self.hardware)
         if isinstance(settings, ProtactSettings):
             column = self._coherence(rows, rows, settings.scaling)
             coherence = Scaler.fit(column, self.prompt_names[rows], settings.scaling)

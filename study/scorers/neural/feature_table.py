@@ -28,7 +28,7 @@ class Selection:
 
 class FeatureTable:
     def __init__(self, pool: Pool, settings: FeatureNetworkSettings, hardware: Hardware) -> None:
-        self.features, self.device = EssayFeatures(pool, settings, hardware), hardware.device
+        self.features = EssayFeatures(pool, settings, hardware)
         self._thresholds: dict[object, float] = {}  # The last choice, which every trial repeats.
 
     def encoding(self, sample: Sample, settings: FeatureNetworkSettings) -> Selection:
@@ -49,4 +49,4 @@ class FeatureTable:
         fitted = selection.features
         trained_on = rows is selection.training
         matrix = fitted.matrix if trained_on else self.features.transform(fitted, rows)
-        return torch.from_numpy(matrix.take(selection.columns, axis=1)).to(self.device)
+        return torch.from_numpy(matrix.take(selection.columns, axis=1))

@@ -41,13 +41,15 @@ class FittedNetwork:
 class NetworkScorer(EssayScorer[types.NetworkSettings, FittedNetwork]):
     stops_early = True
     uses_device = True
+    fits_on_a_gpu = 4  # These networks are too small to keep a card busy.
     # By name, since importing them needs torch.
     network: ClassVar[str]
     inputs: ClassVar[str] = "encoded_pool:EncodedPool"
-    cpu_loop: ClassVar[str] = "training:TrainingLoop"
+    loop: ClassVar[str] = "training:TrainingLoop"
 
     def __init__(self, pool: Pool, settings: types.NetworkSettings, hardware: Hardware) -> None:
         super().__init__(pool, settings, hardware)
+        self.device = hardware.device if self.uses_device else "cpu"
         self.encoded = _load(self.inputs)(pool, settings, hardware)
 
     @classmethod
@@ -59,16 +61,15 @@ class NetworkScorer(EssayScorer[types.NetworkSettings, FittedNetwork]):
         self, sample: Sample, settings: types.NetworkSettings, seed: int
     ) -> tuple[Any, TrainingLoop]:
         """The encoding learnt from the sample, and a new network ready for its first epoch."""
-        from study.scorers.neural.training import TrainingLoop, gold_scores
+        from study.scorers.neural.training import gold_scores
 
-        device, encoding = self.hardware.device, self.encoded.encoding(sample, settings)
+        device, encoding = self.device, self.encoded.encoding(sample, settings)
         essays = self.encoded.essays(encoding, sample.rows)
         gold = gold_scores(sample, self.needs_traits, device)
         # Seeded only now, since loading an encoder may draw random numbers and a cached run not.
         with repeatable(device, seed):
             network = _load(self.network)(encoding.start(essays, gold), settings).to(device)
-        loop = _load(self.cpu_loop) if device == "cpu" else TrainingLoop
-        return encoding, loop(network, essays, gold, settings, seed)
+        return encoding, _load(self.loop)(network, essays, gold, settings, seed)
 
     def fit(
         self,
@@ -77,7 +78,7 @@ class NetworkScorer(EssayScorer[types.NetworkSettings, FittedNetwork]):
         seed: int,
         validation: Validation | None,
     ) -> FittedNetwork:
-        with repeatable(self.hardware.device):
+        with repeatable(self.device):
             encoding, loop = self.training_loop(sample, settings, seed)
             held_out = self.encoded.essays(encoding, validation.rows) if validation else None
             return FittedNetwork(encoding, loop.run(held_out, validation))
@@ -85,7 +86,7 @@ class NetworkScorer(EssayScorer[types.NetworkSettings, FittedNetwork]):
     def predict(self, fitted: FittedNetwork, rows: Rows) -> Floats:
         from study.scorers.neural.training import predict
 
-        device = self.hardware.device
+        device = self.device
         with repeatable(device):
             # In single precision the last digits of a score would depend on its batch.
             network = deepcopy(fitted.network).to(device).double()
@@ -130,6 +131,8 @@ class NetworkScorer(EssayScorer[types.NetworkSettings, FittedNetwork]):
 
 
 class FeatureNetwork(NetworkScorer):
+    version = 2
+    uses_device = False  # Its compiled steps are shorter than a call to a GPU.
     description = Description(
         "Ridley's, Uto's, and Li and Ng's features",
         "Two hidden layers",
@@ -137,7 +140,7 @@ class FeatureNetwork(NetworkScorer):
     )
     network = "fb_nn:FeedForwardNetwork"
     inputs = "feature_table:FeatureTable"
-    cpu_loop = "compiled_steps:CompiledLoop"
+    loop = "compiled_steps:CompiledLoop"
     settings_type = types.FeatureNetworkSettings
     preparation_keys = types.FeatureNetworkSettings.preparation_keys
     # The table's thresholds are the setting's default: validation essays would judge them badly.
@@ -149,6 +152,10 @@ class FeatureNetwork(NetworkScorer):
 
     @classmethod
     def reads_prompts(cls, settings: Any) -> bool:
+        return settings.encoder is not None
+
+    @classmethod
+    def borrows_device(cls, settings: Any, n_train: int) -> bool:
         return settings.encoder is not None
 
 

@@ -1,7 +1,7 @@
 """Every constant on which transfer's predictions depend.
 
-They were chosen with PERSUADE as the only target. The form of the method was chosen with knowledge
-of ASAP and ELLIPSE too, so none of the three is a blind test.
+They were chosen with PERSUADE and half of ELLIPSE's prompts as the targets. The form of the method
+was chosen with knowledge of ASAP and all of ELLIPSE, so none of the three is a blind test.
 """
 
 from typing import NamedTuple
@@ -14,6 +14,7 @@ class TransferConstants(NamedTuple):
     penalty: float = 3000
     penalty_per_essay: float = 0.5  # A small sample gets this, or it would learn only length.
     emphasis: float = 3  # On the few columns that sum up many, so that the penalty spares them.
+    language_penalty: float = 10  # For each of the encoder's dimensions.
     # Terms shared with peers.
     bands: tuple[float, ...] = (0.3, 0.1, 0.03, 0.01, 0)  # Lower edges, as shares of the peers.
     rare_share: float = 0.01  # Terms that fewer peers use gain little more weight.
@@ -31,18 +32,18 @@ class TransferConstants(NamedTuple):
     tail: float = 0.01  # Lengths are winsorised by this share at each end,
     fewest_in_tail: int = 2  # or by this many essays.
     half_weight_size: int = 300  # A cohort of this size has its position shrunk by half.
-    position_slope: float = 1.5  # The prior mean of the slope of the mean score on position.
     length_scale: float = 3  # Of the Gaussian processes, in SDs of a predictor.
     variance_ratios: tuple[float, ...] = (0, 0.3, 1, 3, 10)  # A slope's variance over the error's.
+    slope_sd: float = 2  # Of the prior, centred on 0, for the mean score's slope on position.
     fewest_prompts: int = 3
     smallest_sd: float = 0.01
     stretch: float = 1.1  # Of the SD, since clipping to the scale takes some back.
     # Novelty goes from 0 to 1 between these multiples of the training prompts' own distances.
     novel_distances: tuple[float, float] = (2, 3)
-    # Length's weight in a ranking: the first times the variance that it explains in the source,
-    # rising to the second at a novelty of 1.
-    familiar_length_weight: float = 0.3
-    novel_length_weight: float = 0.6
+    # At a novelty of 1: length's weight, and the language's share of the rest.
+    novel_length_weight: float = 0.25
+    novel_length_weight_without_encoder: float = 0.6
+    novel_language_share: float = 2 / 3
 
 
 TRANSFER = TransferConstants()

@@ -37,10 +37,12 @@ class PooledRidge:
     sd: float
 
     @classmethod
-    def fit(cls, features: Floats, scores: Floats) -> "PooledRidge":
+    def fit(cls, features: Floats, scores: Floats, emphasised: int = 0) -> "PooledRidge":
+        """The penalty spares the last `emphasised` columns."""
         standard = Standardiser.of(features)
-        design = standard.clipped(features)
-        weights = ridge(design, standardised(scores))
+        design, emphasis = standard.clipped(features), np.ones(features.shape[1])
+        emphasis[len(emphasis) - emphasised :] = TRANSFER.emphasis
+        weights = emphasis * ridge(design * emphasis, standardised(scores))
         output = Standardiser.of(design @ weights)
         return cls(standard, weights, output, scores.mean(), scores.std())
 

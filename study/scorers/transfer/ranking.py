@@ -25,6 +25,7 @@ class Cohort:
     """One prompt's essays. The first `n_peers` set the standard, and the rest are judged by it."""
 
     features: Floats
+    language: Floats
     terms: Sequence[csr_array]
     n_peers: int
 
@@ -36,7 +37,8 @@ class Cohort:
 
     def design(self) -> Floats:
         covered = [coverage(each, self.n_peers) for each in self.terms]
-        return self.clipped(np.hstack([self.features, *covered]))
+        plain = self.clipped(np.hstack([self.features, *covered]))
+        return np.hstack([plain, TRANSFER.emphasis * self.clipped(self.language)])
 
     def with_neighbours(self, design: Floats, first: Floats) -> Floats:
         z_scores = self.exact(design @ first)

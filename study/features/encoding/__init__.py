@@ -1,0 +1,1 @@
+"""The one way from a text to a frozen encoder's vectors."""
