@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from study.files.header import name_words
+from study.files.header import folded, name_words
 from study.files.table import DataTable
 from study.metrics.scale import Floats
 
@@ -132,3 +132,11 @@ def _tokens(text: str) -> list[str]:
     return re.findall(
         r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\u0e00-\u0e7f\u3040-\u9fff]+", text.lower()
     )
+
+
+def unnamed_columns(table: DataTable, named: Iterable[object]) -> list[str]:
+    """Those that have no role. A heading that occurs twice names no one column."""
+    header, taken = table.header, {folded(str(name)) for name in named}
+    return [
+        name for name in header if name and header.count(name) == 1 and folded(name) not in taken
+    ]

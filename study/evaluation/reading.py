@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from study.data.prompt_column import prompt_candidates
+from study.data.prompt_column import prompt_candidates, unnamed_columns
 from study.data.repeated_responses import repeated_id_column
 from study.data.resolution import Scoring
 from study.data.scales import scales_by_prompt
@@ -15,7 +15,6 @@ from study.errors import StudyError
 from study.evaluation.cases import Case, as_groups
 from study.evaluation.inputs import Inputs
 from study.evaluation.predictions import PredictionColumn, read_predictions
-from study.files.header import folded
 from study.files.labels import as_label
 from study.files.table import TableSource
 from study.metrics.ratings import Positions, Ratings
@@ -109,10 +108,8 @@ def _systems(
 
 
 def _unnamed_columns(scored: ScoredTable, inputs: Inputs) -> list[str]:
-    header = scored.table.header
     named = [*inputs.columns.names, *inputs.predictions, *inputs.system_by]
-    taken = {folded(str(name)) for name in named}
-    return [n for n in header if n and header.count(n) == 1 and folded(n) not in taken]
+    return unnamed_columns(scored.table, named)
 
 
 def _refuse_repeated_responses(scored: ScoredTable, predicted: Floats, inputs: Inputs) -> None:

@@ -47,12 +47,13 @@ class FeatureSets:
 
     def take(self, rows: NDArray[np.intp]) -> "FeatureSets":
         """With only the features in use, in order of name: a text's own order is not kept."""
-        taken = self.matrix()[rows]
-        used = np.flatnonzero(np.bincount(taken.indices, minlength=self.width))
+        by_feature = self.matrix()[rows].tocsc()
+        used = np.flatnonzero(np.diff(by_feature.indptr))
         used = used[np.argsort(self.names[used])]
-        taken = taken[:, used].sorted_indices()
-        starts, features = taken.indptr.astype(np.int64), taken.indices.astype(np.int32)
-        return FeatureSets(starts, features, self.names[used])
+        taken = by_feature[:, used].tocsr()  # Which sorts each row, in linear time.
+        # These are saved, and narrow numbers take half as long to compress and to read back.
+        features: Any = taken.indices.astype(np.uint16 if len(used) <= 1 << 16 else np.int32)
+        return FeatureSets(taken.indptr.astype(np.int64), features, self.names[used])
 
     def followed_by(self, later: "FeatureSets") -> "FeatureSets":
         """These texts, as `take` gave them, and then those of another pool."""

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from zlib import error as ZlibError
 
 import numpy as np
@@ -33,7 +33,11 @@ def write_state(state: Any, stem: Path, types: Iterable[type] = ()) -> None:
     described, stored = state_files(stem)
     described.parent.mkdir(parents=True, exist_ok=True)
     described.write_text(json.dumps(tree, allow_nan=False))
-    np.savez_compressed(stored, allow_pickle=False, **arrays)
+    # As `savez_compressed` writes it, at a level that is several times as fast.
+    with ZipFile(stored, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
 
 
 def read_state(stem: Path, types: Iterable[type] = ()) -> Any:

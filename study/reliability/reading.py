@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from study.data.columns import ScoreColumns
-from study.data.prompt_column import prompt_candidates
+from study.data.prompt_column import prompt_candidates, unnamed_columns
 from study.data.response_rows import in_natural_order
 from study.data.scored_table import ScoredTable
 from study.errors import StudyError, listed
-from study.files.header import folded
 from study.reliability.table import RatingTable
 
 MOST_RATERS = 2000
@@ -57,8 +56,7 @@ def _categorical(labels: np.ndarray) -> pd.Categorical:
 
 
 def _pooled_items(scored: ScoredTable, columns: ScoreColumns) -> list[str]:
-    named = set(map(folded, columns.names))
-    others = [name for name in scored.table.header if name and folded(name) not in named]
+    others = unnamed_columns(scored.table, columns.names)
     return [
         f"Column '{found.column}' divides the responses into {found.n_prompts:,} groups, which "
         "were pooled. If they are items, name it as `item` (--item): pooling inflates agreement."

@@ -10,6 +10,7 @@ from study.files.atomic import replacing
 
 # Apostrophes that a text starts with count too, so that the guard can be taken off exactly.
 NEEDS_GUARD = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)'*\s*[-=+@]")
+MAY_NEED_GUARD = "^[^0-9A-Za-z]*[-=+@]"
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -25,8 +26,13 @@ def csv_text(frame: pd.DataFrame) -> str:
 def _guarded(frame: pd.DataFrame) -> pd.DataFrame:
     guarded = frame.rename(columns=guard)
     for at, dtype in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            guarded.isetitem(at, frame.iloc[:, at].astype(object).map(guard))
+        column = frame.iloc[:, at]
+        # Most columns of text need no guard, which one quick search shows.
+        is_safe = (
+            isinstance(dtype, pd.StringDtype) and not column.str.contains(MAY_NEED_GUARD).any()
+        )
+        if not (is_safe or pd.api.types.is_numeric_dtype(dtype)):
+            guarded.isetitem(at, column.astype(object).map(guard))
     return guarded
 
 

@@ -19,7 +19,7 @@ from study.stats.fixed_design import FixedDesign
 from study.stats.formula import Formula, parse_formula, variables_in, without_factor
 from study.stats.likelihood import Likelihood, linear_system
 from study.stats.notes import METHOD_NAMES
-from study.stats.optimize import Optimum, fit_progress, minimise
+from study.stats.optimize import Optimum, fit_progress, minimise, minimise_near
 from study.stats.prediction import Conditional
 from study.stats.random_design import Grouping, RandomDesign
 from study.stats.variables import ModelFrame, Reference, model_frame
@@ -84,6 +84,13 @@ class LinearMixedModel(FittedModel):
         )
         self.n_parameters = self.fixed.rank + likelihood.n_parameters + 1
         self._inference: dict[str, Residual] = {}
+
+    @one_thread
+    def on_resample(self, frame: pd.DataFrame) -> "LinearMixedModel":
+        """The same formula fitted to other rows, starting from this fit's variances."""
+        data = model_frame(self.formula, frame, "first")
+        optimum = minimise_near(_likelihood(self.formula, data, self.reml), self.point.gamma)
+        return LinearMixedModel(self.formula, data, optimum)
 
     @one_thread
     def refit(

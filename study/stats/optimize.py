@@ -170,6 +170,12 @@ def minimise(
     return best
 
 
+def minimise_near(likelihood: Likelihood, gamma: np.ndarray) -> Optimum:
+    """From the optimum for like data, such as those that a resample was drawn from."""
+    best = _descend(Chart(likelihood, gamma, floor=0.01), lambda promise: None)
+    return best if best.converged else minimise(likelihood)
+
+
 def _is_regular(design: RandomDesign) -> bool:
     """Many rows, no slopes, and levels that are many or of like size: a design without the small,
     outlying groups that make a second minimum."""

@@ -64,6 +64,8 @@ def as_factor(column: pd.Series) -> Factor:
         uniques = np.asarray(cells.categories, object)[used]
     else:
         codes, uniques = pd.factorize(column, sort=True)
+    if pd.api.types.is_integer_dtype(uniques):  # Ids can be many, and no two share a name.
+        return Factor(codes, tuple(map(str, uniques.tolist())))
     names = [level_name(value) for value in np.asarray(uniques, object)]
     levels = list(dict.fromkeys(names))
     if pd.api.types.infer_dtype(column) == "string":
