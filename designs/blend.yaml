@@ -1,6 +1,6 @@
 # The blend scorer beside the paper's SVR, plain and rescaled. Its defaults were chosen on the odd
 # prompts of ASAP-SAS, so the even ones are a dataset of their own.
-# Needs the `nlp` and `neural` extras and spaCy's English model.
+# Needs the `nlp` extra and spaCy's English model.
 #   study run designs/blend.yaml --data DATA_FOLDER
 title: Content scoring with fewer responses
 seed: 1

@@ -1,5 +1,5 @@
 # The blend scorer, with the same defaults, on very short answers and on source-dependent essays.
-# Needs the `neural` extra.
+# Needs the `encoders` extra.
 #   study run designs/blend_other_corpora.yaml --data DATA_FOLDER
 title: The blend scorer on Powergrading and ASAP essays
 seed: 1

@@ -1,5 +1,5 @@
 # The blend scorer under gaming. The flags were developed on the odd prompts of ASAP-SAS, so this
-# takes the even ones. Needs the `neural` extra.
+# takes the even ones. Needs the `encoders` extra.
 #   study run designs/gaming_short_answers.yaml --data DATA_FOLDER
 title: Gaming a short-answer scorer
 seed: 1

@@ -1,6 +1,6 @@
 # What routing blend's riskiest responses to a second rater gains on ASAP-SAS. The model of the
 # probabilities was chosen on the odd prompts, so the even ones are reported apart.
-# Needs the `neural` extra.
+# Needs the `encoders` extra.
 #   study run designs/routing.yaml --data DATA_FOLDER
 title: Routing doubtful responses to people
 seed: 1

@@ -22,5 +22,6 @@ sampling:
   across: {scheme: cross_dataset, anchors: [0, 30], anchor_draws: 10}
 scorers:
   transfer: {model: transfer}
+  light: {model: transfer, encoder: null}
   source_only: {model: transfer, scaling: source_only}
 analysis: ../analysis/transfer.yaml

@@ -29,6 +29,7 @@ METHODS = {
     "scaling": "Feature scaling",
     "rescaled": "Rescaled to the spread of held-out human scores",
     "encoder": "Encoder",
+    "second_encoder": "Second encoder",
     "word_vectors": "Word vectors",
 }
 TEST_DATASET = Column("dataset", "Tested on", repeats=False)
