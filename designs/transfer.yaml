@@ -18,10 +18,16 @@ corpora:
       - Summer projects
   persuade: {reader: persuade, path: persuade2}
 sampling:
-  within: {scheme: leave_prompts_out, folds: {ellipse: 9}, anchors: [0, 30], anchor_draws: 10}
+  within:
+    scheme: leave_prompts_out
+    folds: {ellipse: 9}
+    anchors: [0, 30]
+    anchor_draws: 10
+    scorers: [transfer, light, source_only]
   across: {scheme: cross_dataset, anchors: [0, 30], anchor_draws: 10}
 scorers:
   transfer: {model: transfer}
+  by_length: {model: transfer, length_weight: 0.6}
   light: {model: transfer, encoder: null}
   source_only: {model: transfer, scaling: source_only}
 analysis: ../analysis/transfer.yaml

@@ -11,7 +11,7 @@ class TransferConstants(NamedTuple):
     # Features and ridge regressions.
     rate_padding: float = 20  # Words added to a length, so that a short essay has no wild rates.
     clip: float = 3  # In SDs, so that one extreme feature cannot decide a score.
-    penalty: float = 3000
+    penalty: float = 1000
     penalty_per_essay: float = 0.5  # A small sample gets this, or it would learn only length.
     emphasis: float = 3  # On the few columns that sum up many, so that the penalty spares them.
     language_penalty: float = 10  # For each of the encoder's dimensions.
