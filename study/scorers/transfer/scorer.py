@@ -239,7 +239,7 @@ class Transfer(EssayScorer[TransferSettings, FittedTransfer]):
         peers = slice(cohort.n_peers)
         scale = self.pool.prompts[self.pool.prompt_of[rows[0]]].scale
         # Learners' essays look like anyone's, so only the scale shows a rubric for proficiency.
-        other_rubric = within.only_scale not in (None, astuple(scale))
+        other_rubric = self.settings.encoder and within.only_scale not in (None, astuple(scale))
         novelty = 1 if other_rubric else novelty_of(within.centres, cohort.features[peers])
         ranks = within.ranker.rank(cohort)
         if self.settings.encoder:
