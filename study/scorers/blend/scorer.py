@@ -134,7 +134,7 @@ class Blend(Scorer[BlendSettings, FittedBlend]):
 
     @classmethod
     def bytes_needed(cls, n_train: int, n_test: int, characters: float) -> float:
-        return 40 * n_train * (n_train + ROWS_PREDICTED_TOGETHER) + 900 * characters
+        return 40 * n_train * (n_train + ROWS_PREDICTED_TOGETHER) + 800 * characters
 
     @classmethod
     def fill_caches(cls, pool: Pool, settings: BlendSettings, hardware: Hardware) -> None:
