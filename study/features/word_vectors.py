@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from study.errors import StudyError
 from study.features.cache import digest
 from study.features.embeddings import embed
-from study.features.encoders import encoder_version
-from study.features.encoding.windows import FORMAT
+from study.features.encoding.windows import formatted_version
 from study.features.hardware import Hardware
 from study.features.tokens import Tokens
 from study.files.text import read_text
@@ -64,7 +63,7 @@ def vectors_name(source: str, encoder: str) -> str:
 
 def vectors_version(source: str, encoder: str) -> str:
     if source == ENCODER:
-        return f"{encoder_version(encoder)}, format {FORMAT}"
+        return formatted_version(encoder)
     if source == RANDOM:
         return RANDOM
     path = Path(source)

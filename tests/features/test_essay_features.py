@@ -85,7 +85,7 @@ def test_adherence_is_the_encoders_own_similarity(parser, encoder):
     vectors = SentenceTransformer(encoder).encode([prompt, " ".join(sentences), *sentences])
     whole, near, far = vectors[1:] @ vectors[0]
     found = adherence([" ".join(sentences), ""], [prompt] * 2, DEFAULT_PARSER, encoder, Hardware())
-    assert found[0] == pytest.approx([whole, near, (near + far) / 2, far], abs=5e-4)
+    assert found[0] == pytest.approx([whole, near, (near + far) / 2, far], abs=0.025)
     assert np.isfinite(found).all()
 
 

@@ -84,6 +84,11 @@ class Reader:
         return [ids[at * len(ids) // count : (at + 1) * len(ids) // count] for at in range(count)]
 
 
+def formatted_version(encoder: str) -> str:
+    """For the keys of a scorer that can also do without an encoder, and so keeps its version."""
+    return f"{encoder_version(encoder)}, format {FORMAT}"
+
+
 def vectors_version(encoder: str, hardware: Hardware) -> str:
     """A GPU does not round activations, so its vectors are kept apart from a CPU's."""
     return f"{short_version(encoder_version(encoder))}, format {FORMAT}, {hardware.kind}"

@@ -10,8 +10,9 @@ from pydantic import Field, model_validator
 
 from study.data.pool import Pool, Rows, Sample
 from study.errors import StudyError
-from study.features.encoders import MPNET, ROBERTA, encoder_version
+from study.features.encoders import MPNET, ROBERTA
 from study.features.encoding.scripts import refuse_unknown_script
+from study.features.encoding.windows import formatted_version
 from study.features.hardware import Hardware
 from study.features.products import FEWEST_RESPONSES
 from study.features.readings import READINGS, Reading, read
@@ -32,7 +33,7 @@ ROWS_PREDICTED_TOGETHER = 2000
 
 class BlendSettings(Spec):
     encoder: str | None = MPNET  # None needs no extra.
-    second_encoder: str | None = ROBERTA  # By default, only while `encoder` is not named.
+    second_encoder: str | None = None  # RoBERTa, unless `encoder` is named.
     penalty: float = Field(0.55, ge=1e-6, allow_inf_nan=False)
     second_ratings: bool = False  # Learn from the mean of all the ratings that a response has.
     calibrate: bool = True
@@ -41,8 +42,8 @@ class BlendSettings(Spec):
     @classmethod
     def _named_encoder_stands_alone(cls, given: Any) -> Any:
         """Whoever names one wants it for its language or its cost, and the second has neither."""
-        named = isinstance(given, Mapping) and "encoder" in given
-        return {"second_encoder": None, **given} if named else given
+        by_default = isinstance(given, Mapping) and "encoder" not in given
+        return {"second_encoder": ROBERTA, **given} if by_default else given
 
     @model_validator(mode="after")
     def _second_has_a_first(self) -> Self:
@@ -70,8 +71,9 @@ class FittedBlend:
 
 
 class Blend(Scorer[BlendSettings, FittedBlend]):
-    version = 3
+    version = 2
     settings_type = BlendSettings
+    added_settings = ("second_encoder",)
     preparation_keys = ("encoder", "second_encoder", "second_ratings")
     path_settings = ("encoder", "second_encoder")
     unit_scores = "across_scales"
@@ -112,7 +114,7 @@ class Blend(Scorer[BlendSettings, FittedBlend]):
 
     @classmethod
     def resources(cls, settings: BlendSettings) -> dict[str, str]:
-        return {key: encoder_version(name) for key, name in settings.encoders.items()}
+        return {key: formatted_version(name) for key, name in settings.encoders.items()}
 
     @classmethod
     def check_texts(cls, texts: Iterable[str], settings: BlendSettings) -> None:
