@@ -53,7 +53,12 @@ def _stops(network: Network) -> list[int]:
     return [number for number in short if tokenizer.decode([number]).strip() in STOPS]
 
 
-READINGS = Reader("readings", (DEPTH,), _reading)
+def _plain(text: str) -> str:
+    """Capitals and spacing say nothing of content, but some encoders would tell them apart."""
+    return " ".join(text.lower().split())
+
+
+READINGS = Reader("readings", (DEPTH,), _reading, prepare=_plain)
 
 
 def read(texts: Sequence[str], encoder: str, hardware: Hardware) -> list[Reading]:

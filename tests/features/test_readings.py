@@ -55,6 +55,12 @@ def test_layer_means_are_robertas_without_its_marks():
     assert not empty.any()
 
 
+@pytest.mark.usefixtures("encoder")
+def test_a_reading_ignores_case_and_spacing_though_its_encoder_does_not():
+    plain, shouted = read([TEXT, TEXT.upper().replace(" ", "  \n")], ROBERTA, CPU)
+    assert bytes(plain) == bytes(shouted)
+
+
 def test_a_long_text_is_read_to_its_end(encoder):
     start = "The river was cold. " * 100
     texts = [start + "Dogs bark.", start + "Cats sleep.", ""]
