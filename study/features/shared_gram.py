@@ -30,7 +30,8 @@ def content_features(
 
         blocks.append(named_features(dependency_features(texts, parser, jobs)))
     if "length" in kinds:
-        blocks.append(named_features([[int(math.log1p(len(text)))] for text in texts]))
+        in_bin = cache(lambda number: [number])  # One list for each bin, not one for each text.
+        blocks.append(named_features([in_bin(int(math.log1p(len(text)))) for text in texts]))
     return side_by_side(blocks)
 
 

@@ -67,7 +67,7 @@ class FileColumn:
         if cells.dtype == object and pd.api.types.infer_dtype(cells) == "mixed":
             cells = cells.map(lambda cell: cell if np.isscalar(cell) else as_text(cell))
         positions, values = pd.factorize(cells)
-        return positions, [*values.array, None]
+        return positions, [*(values.to_numpy() if cells.dtype == object else values.array), None]
 
     def each(self, convert: Callable[[Any], Any], dtype: type = object) -> NDArray:
         """A function of every cell, worked out once for each distinct value."""

@@ -48,20 +48,26 @@ def delimited_pieces(
     while header and not header[-1].strip():
         header.pop()
     bare_na = True if top[skipped].startswith('"') else None
-    filled = _filled(rows, len(header), path, options.blank_rows)
+    width = len(header)
+    filled = _filled(rows, width, path, options.blank_rows)
     while True:
-        piece = list(islice(filled, size))
-        cells = ([fields[at] for _, fields in piece] for at in range(len(header)))
-        read = [FileColumn(pd.Series(each, dtype=object)) for each in cells]
-        lines = np.array([line for line, _ in piece])
-        yield Contents(header, read, lines, header_line, [], separator, bare_na)
-        if len(piece) != size:
+        # Rows that stayed alive by the thousand would set off the garbage collector.
+        numbers, cells = [], []
+        for line, fields in islice(filled, size):
+            numbers.append(line)
+            cells += fields[:width]
+        read = [FileColumn(pd.Series(cells[at::width], dtype=object)) for at in range(width)]
+        yield Contents(header, read, np.array(numbers), header_line, [], separator, bare_na)
+        if len(numbers) != size:
             return
 
 
 def _filled(rows: Iterable[Row], width: int, path: Path, blank_rows: bool) -> Iterator[Row]:
     blanks: list[Row] = []  # Held back, since those at the end of the file are no rows.
     for line, fields in rows:
+        if len(fields) == width and not blanks and fields and fields[0].strip():  # The usual row.
+            yield line, fields
+            continue
         if not any(map(str.strip, fields)):
             if blank_rows and width == 1 and fields:
                 yield from [*blanks, (line, [""])]

@@ -56,4 +56,6 @@ def read_own_table(path: Path, manifest: Manifest, hashes: Mapping[str, str]) ->
     # Version 1 records no types. Its empty columns are statistics, and its partial ones settings.
     for name in frame.columns[frame.dtypes == "object"]:
         types.setdefault(name, "float64" if frame[name].isna().all() else "str")
-    return restored(frame.astype({name: types[name] for name in present(types, frame)}))
+    found = frame.dtypes.astype(str)
+    wanted = {name: types[name] for name in present(types, frame) if found[name] != types[name]}
+    return restored(frame.astype(wanted) if wanted else frame)

@@ -6,6 +6,7 @@ no denormal numbers when gamma is large.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -41,8 +42,13 @@ def kernel_products(
 
 
 def _table(rows: Side, columns: Side, gamma: float) -> Singles:
-    distances = np.arange(rows.norms.max(initial=0) + columns.norms.max(initial=0) + 1)
-    return np.expm1(-gamma * distances).astype(np.float32)
+    farthest = int(rows.norms.max(initial=0) + columns.norms.max(initial=0))
+    return _table_below(1 << farthest.bit_length(), gamma)
+
+
+@lru_cache(32)  # Every fold and size of a search asks for the same few.
+def _table_below(distance: int, gamma: float) -> Singles:
+    return np.expm1(-gamma * np.arange(distance)).astype(np.float32)
 
 
 @compiled()
