@@ -1,6 +1,6 @@
 """A blend curve on ASAP-SAS beside the best SVR curve that stock libraries give, in CPU time.
 
-    python benchmarks/blend.py DATA YARDSTICK
+    python benchmarks/blend.py DATA YARDSTICK [--encoder NAME]
 
 DATA and YARDSTICK are as for svr.py. Embeddings are cached first, and that is not timed.
 """
@@ -21,11 +21,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("yardstick")
+    parser.add_argument("--encoder")
     args = parser.parse_args()
 
     file = args.data / "asap_sas/train_rel_2.tsv"
     curve = design(file, [100, 200, 400, 800], 400, 3, None)
-    curve["scorers"] = {"blend": {"model": "blend"}}
+    curve["scorers"] = {
+        "blend": {"model": "blend"} | ({"encoder": args.encoder} if args.encoder else {})
+    }
     for _ in ("to fill the caches", "timed"):
         with tempfile.TemporaryDirectory() as out:
             started = time.process_time()

@@ -72,7 +72,6 @@ def run(
 
 
 def _write(planned: Plan, report: bool) -> tuple[Run, Finished]:
-    from study.render.report import typesetting_notes
     from study.runs.writing import manifest_of, write_tables
 
     whole = Section("")
@@ -82,6 +81,7 @@ def _write(planned: Plan, report: bool) -> tuple[Run, Finished]:
         written.publish()
         done = Run.open(planned.out)
         if report:
+            from study.render.report import typesetting_notes
             from study.reporting.analyze import report_on_run
 
             whole = Section.joined(report_on_run(planned, Run.of(done), written))

@@ -21,7 +21,7 @@ from study.threads import in_threads
 Bits = NDArray[np.uint64]
 Counts = NDArray[np.int32]
 
-COMMON_SHARE = 0.04
+COMMON_SHARE = 0.03
 BLOCK = 16  # Rows that meet a reference text while its bits are in the cache.
 
 

@@ -173,7 +173,8 @@ def outputs(
         written.staging.mkdir()
         try:
             yield written
-            written.publish()
+            if not written.published or any(each.is_file() for each in written.staging.rglob("*")):
+                written.publish()
         finally:
             shutil.rmtree(written.staging, ignore_errors=True)
 

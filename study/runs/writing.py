@@ -2,6 +2,7 @@
 
 import platform
 import sys
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from study.runs.results import results_table
 from study.runs.stress_table import write_stress_table
 
 LIBRARIES = ("study", "numpy", "pandas", "numba", "scipy", "scikit-learn", "optuna")
+_version = cache(version)  # Each look-up parses a package's whole description.
 
 
 def write_tables(planned: Plan, folder: Path) -> dict[str, pd.DataFrame]:
@@ -61,7 +63,7 @@ def manifest_of(planned: Plan, tables: dict[str, pd.DataFrame]) -> Manifest:
         resources={name: trainer.resources for name, trainer in trainers.items()},
         devices=sorted({cell.scored.device for cell in planned.cells if cell.scored}),
         versions={"python": platform.python_version()}
-        | {name: version(name) for name in (*LIBRARIES, *optional)},
+        | {name: _version(name) for name in (*LIBRARIES, *optional)},
         levels={
             "dataset": datasets,
             "trained_on": datasets,
