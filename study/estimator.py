@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -124,8 +123,7 @@ class TextScorer(RegressorMixin, BaseEstimator):
         return trained.predict(texts, trained.pool.prompts[0], self._hardware(trained.recipe), run)
 
     def _hardware(self, recipe: Recipe, n_train: int = 0) -> Hardware:
-        device = recipe.devices(self.device, n_train)[0]
-        return Hardware(joblib.effective_n_jobs(self.n_jobs or -1), device)
+        return recipe.hardware(self.n_jobs, self.device, n_train)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

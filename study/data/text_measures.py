@@ -35,7 +35,7 @@ def measure_texts(texts: Sequence[str]) -> dict[str, NDArray]:
     """`fingerprint` ignores case, spacing and Unicode form; `digest` ignores nothing."""
     words, plain = np.empty(len(texts), np.int32), np.empty(len(texts), object)
     for row, text in enumerate(texts):
-        pieces = (text.lower() if text.isascii() else normalize("NFKC", text).casefold()).split()
+        pieces = normalize("NFKC", text).casefold().split()
         words[row] = len(pieces) if text.isascii() else count_words(text)
         plain[row] = " ".join(pieces)
     return {"words": words, "digest": hashed(texts), "fingerprint": hashed(plain)}

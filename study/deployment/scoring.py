@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
 
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -123,8 +122,7 @@ def load(
     """The scorer that `train` saved. `resources` finds what has moved: {"encoder": PATH}."""
     moved = {key: str(place) for key, place in (resources or {}).items()}
     record, prompts, models = read_folder(Path(folder), moved)
-    place = models[0].recipe.devices(device)[0]
-    hardware = Hardware(joblib.effective_n_jobs(jobs or -1), place)
+    hardware = models[0].recipe.hardware(jobs, device)
     return SavedScorer(Path(folder), record, prompts, models, hardware)
 
 

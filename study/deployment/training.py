@@ -7,7 +7,6 @@ from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 
-import joblib
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -84,8 +83,7 @@ def train(
     recipe.kind.check_saving(recipe.settings)
     refuse_unreadable(cells, recipe)
     require_memory(cells)
-    place = recipe.devices(device, max(len(cell.split.train) for cell in cells))[0]
-    hardware = Hardware(joblib.effective_n_jobs(jobs or -1), place)
+    hardware = recipe.hardware(jobs, device, max(len(cell.split.train) for cell in cells))
     with (
         outputs(planned.out, origin) as written,
         progress_bar(name, sum(len(cell.split.train) for cell in cells)) as advance,

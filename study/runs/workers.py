@@ -60,8 +60,12 @@ class ThisMachine:
 
 
 def worker_count(kind: type[Scorer], most: int, devices: list[str]) -> int:
-    trains_on_gpus = kind.uses_device and devices != ["cpu"]
-    return min(most, kind.fits_on_a_gpu * len(devices)) if trains_on_gpus else most
+    return min(most, kind.fits_on_a_gpu * len(devices)) if _on_gpus(kind, devices) else most
+
+
+def _on_gpus(kind: type[Scorer], devices: list[str]) -> bool:
+    """Whether it trains there, and does not only borrow one."""
+    return kind.uses_device and devices != ["cpu"]
 
 
 def _outcomes(
@@ -82,7 +86,7 @@ def _outcomes(
         for at, share in enumerate(shares)
     )
     # Networks on a GPU seed a generator that threads would share.
-    threads = kind.releases_gil and not (kind.uses_device and devices != ["cpu"])
+    threads = kind.releases_gil and not _on_gpus(kind, devices)
     processes = {"backend": "loky", "inner_max_num_threads": 1}
     backend = {"backend": "threading"} if threads else processes
     # One BLAS thread in every worker, so that results do not depend on --jobs.

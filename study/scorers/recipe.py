@@ -115,6 +115,12 @@ class Recipe:
         wanted = self.kind.uses_device or self.kind.borrows_device(self.settings, n_train)
         return resolve(asked) if wanted else ["cpu"]
 
+    def hardware(self, jobs: int | None, asked: str, n_train: int = 0) -> Hardware:
+        """For work in this process alone: its cores, and the first of its devices."""
+        import joblib
+
+        return Hardware(joblib.effective_n_jobs(jobs or -1), self.devices(asked, n_train)[0])
+
     def prepare(self, pool: Pool, hardware: Hardware) -> Scorer:
         return self.kind(pool, self.settings, hardware)
 

@@ -106,13 +106,7 @@ class StaticNetwork(Network):
         return outputs
 
 
-def kind_of(module: Any) -> str:
-    return type(module).__name__
-
-
 def _embeddings(model: Any, features: dict[str, Any]) -> torch.Tensor:
-    """Not normalised, so that the mean over windows is the mean over all of a text's pieces."""
-    modules = list(model)[1:]
-    for module in modules[:-1] if kind_of(model[-1]) == "Normalize" else modules:
+    for module in list(model)[1:]:
         features = module(features)
     return features["sentence_embedding"]

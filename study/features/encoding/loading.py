@@ -42,7 +42,7 @@ def load_network(name: str, device: str) -> Network:
     prompt = _prompt(name, model.prompts, model.default_prompt_name)
     if checkpoint:
         in_torch.round_weights(model)
-    match in_torch.kind_of(model[0]):
+    match type(model[0]).__name__:
         case "Transformer":
             return in_torch.TransformerNetwork(model, prompt, device)
         case "StaticEmbedding":

@@ -11,7 +11,7 @@ Ids = list[int]
 
 class Output(NamedTuple):
     layers: list[Singles]  # For each layer that was asked for, word pieces by dimensions.
-    # By the encoder's own pooling, not normalised. Only if the last layer was asked for.
+    # By the encoder's own pooling, of any length. Only if the last layer was asked for.
     embedding: Singles | None
 
 

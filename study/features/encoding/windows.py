@@ -1,5 +1,6 @@
 """Texts cut into windows that an encoder can read, and what it makes of each."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -80,7 +81,7 @@ class Reader:
         """Into equal parts, so that no last few pieces are read without context."""
         if len(ids) <= room or not self.whole:
             return [ids[:room]]
-        count = -(-len(ids) // room)
+        count = math.ceil(len(ids) / room)
         return [ids[at * len(ids) // count : (at + 1) * len(ids) // count] for at in range(count)]
 
 
