@@ -8,7 +8,7 @@ import numpy as np
 
 from study.evaluation import verdicts
 from study.evaluation.agreement import CORRELATIONS, Row
-from study.evaluation.cases import Case, SystemScores
+from study.evaluation.cases import SystemScores
 from study.evaluation.comparison import family_size, holm
 from study.evaluation.settings import EvaluationSettings
 from study.metrics.moments import ratio
@@ -112,11 +112,10 @@ class PooledSystem:
         parts = []
         for scored in self.prompts:
             scale, divisor = scored.case.rating_scale, scored.case.ratings_per_score
-            length = scale.max - scale.min
-            pairs = replace(scored.pairs, values=(scored.pairs.values - scale.min) / length)
+            pairs = replace(scored.pairs, values=scale.to_unit(scored.pairs.values))
             as_rating = scale.round(scored.predicted / divisor, self.settings.ties)
             system = [
-                system_terms(pairs.targets, (scores - scale.min) / length) * pairs.multiple
+                system_terms(pairs.targets, scale.to_unit(scores)) * pairs.multiple
                 for scores in (as_rating, scored.trimmed / divisor)
             ]
             parts.append([rater_terms(pairs), *system])
@@ -124,7 +123,10 @@ class PooledSystem:
 
     def _subgroups(self) -> Iterator[Row]:
         errors = np.concatenate(
-            [_unit(each.case, each.trimmed) - _unit(each.case, each.human) for each in self.prompts]
+            [
+                each.case.scale.to_unit(each.trimmed) - each.case.scale.to_unit(each.human)
+                for each in self.prompts
+            ]
         )
         for variable in self.prompts[0].case.groups:
             labels = np.concatenate(
@@ -181,14 +183,10 @@ def _strata(sizes: Sequence[int]) -> Strata:
 
 def _unit_terms(scored: SystemScores, variant: str) -> Floats:
     human = scored.case.scale.round(scored.human) if variant == "rounded" else scored.human
-    system = _unit(scored.case, getattr(scored, variant))
-    return system_terms(_unit(scored.case, human)[:, None], system)
+    system = scored.case.scale.to_unit(getattr(scored, variant))
+    return system_terms(scored.case.scale.to_unit(human)[:, None], system)
 
 
 def _terms_in_steps(scored: SystemScores) -> Floats:
     steps = scored.case.scale.positions(np.stack([scored.human, scored.rounded])).astype(float)
     return system_terms(steps[0][:, None], steps[1])
-
-
-def _unit(case: Case, scores: Floats) -> Floats:
-    return (scores - case.scale.min) / (case.scale.max - case.scale.min)

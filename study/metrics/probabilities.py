@@ -73,8 +73,8 @@ class ScoreProbabilities:
     def _fitted(
         cls, prompts: Sequence[HeldOut], lengths: tuple[float, float] | None, n_weights: int
     ) -> Self:
-        human = np.concatenate([_unit(each.human, each.scale) for each in prompts])
-        predicted = np.concatenate([_unit(p.scale.trim(p.predicted), p.scale) for p in prompts])
+        human = np.concatenate([each.scale.to_unit(each.human) for each in prompts])
+        predicted = np.concatenate([p.scale.to_unit(p.scale.trim(p.predicted)) for p in prompts])
         # Rounding to the scale adds this variance, which keeps a perfect fit from being certain.
         rounding = max(1 / (12 * (len(each.scale.points) - 1) ** 2) for each in prompts)
         error, sd = np.sqrt(rounding + np.array([np.mean((human - predicted) ** 2), human.var()]))
@@ -119,7 +119,7 @@ class ScoreProbabilities:
         self, predicted: Floats, words: np.ndarray, scale: Scale
     ) -> tuple[list[Floats], Floats]:
         """Those with one weight, each as responses by points; and those with one for each point."""
-        points, place = _unit(scale.points, scale), _unit(scale.trim(predicted), scale)[:, None]
+        points, place = scale.to_unit(scale.points), scale.to_unit(scale.trim(predicted))[:, None]
         distances, scores = np.abs(points - place) / self.error, (points - self.mean) / self.sd
         terms = [distances**2, distances, scores, scores**2, points == 0, points == 1]
         if self.lengths is None:
@@ -162,10 +162,6 @@ def probability_columns(scales: Sequence[Scale]) -> list[str]:
     """For every point of any of the scales, in rising order."""
     points = {point for scale in scales for point in scale.round(scale.points).tolist()}
     return list(map(probability_column, sorted(points)))
-
-
-def _unit(scores: Floats, scale: Scale) -> Floats:
-    return (scores - scale.min) / (scale.max - scale.min)
 
 
 def _positions(scores: Floats, scale: Scale) -> np.ndarray:

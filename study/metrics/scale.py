@@ -49,6 +49,10 @@ class Scale:
             return scores
         return to.min + (scores - self.min) * (to.max - to.min) / (self.max - self.min)
 
+    def to_unit(self, scores: Floats) -> Floats:
+        """From 0 at the lowest score to 1 at the highest."""
+        return (scores - self.min) / (self.max - self.min)
+
     def trim(self, scores: ArrayLike, tolerance: float = TRIM_TOLERANCE) -> Floats:
         margin = tolerance * self.step
         return np.clip(np.asarray(scores, dtype=float), self.min - margin, self.max + margin)
